@@ -1,0 +1,26 @@
+# xsimd: an installed copy, or else the one that the Python package pythran carries.
+find_package(xsimd 14 CONFIG QUIET)
+if(xsimd_FOUND)
+  get_target_property(LIMNER_XSIMD_INCLUDE_DIR xsimd INTERFACE_INCLUDE_DIRECTORIES)
+else()
+  find_package(Python COMPONENTS Interpreter QUIET)
+  find_path(LIMNER_XSIMD_INCLUDE_DIR xsimd/xsimd.hpp
+    HINTS ${Python_SITELIB} ${CMAKE_PREFIX_PATH} PATH_SUFFIXES pythran NO_CACHE)
+  if(NOT LIMNER_XSIMD_INCLUDE_DIR)
+    message(FATAL_ERROR "xsimd 14 was not found. Install it, or run: pip install 'pythran==0.19.*'")
+  endif()
+endif()
+
+if(LIMNER_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+endif()
+set(LIMNER_USES_OPENMP OFF)
+if(LIMNER_OPENMP AND OpenMP_CXX_FOUND)
+  set(LIMNER_USES_OPENMP ON)
+  # GCC 12 has this OpenMP 5 call but reports an older version, so only linking can tell.
+  include(CheckCXXSourceCompiles)
+  set(CMAKE_REQUIRED_LIBRARIES OpenMP::OpenMP_CXX)
+  check_cxx_source_compiles("#include <omp.h>
+    int main() { return omp_pause_resource_all(omp_pause_soft); }" LIMNER_HAS_OMP_PAUSE)
+  unset(CMAKE_REQUIRED_LIBRARIES)
+endif()

@@ -1,0 +1,73 @@
+add_library(limner
+  src/base/buffer.cpp
+  src/base/checks.cpp
+  src/base/machine.cpp
+  src/base/matrix.cpp
+  src/base/parallel.cpp
+  src/base/progress.cpp
+  src/base/random.cpp
+  src/base/table_view.cpp
+  src/kernels/dispatch.cpp
+  src/model_file/checksum.cpp
+  src/model_file/format.cpp
+  src/model_file/model_state.cpp
+  src/model_file/storage.cpp
+  src/neighbours/anchors.cpp
+  src/neighbours/metric.cpp
+  src/neighbours/points.cpp
+  src/neighbours/precomputed.cpp
+  src/neighbours/probes.cpp
+  src/neighbours/survey.cpp
+  src/neighbours/transposed_points.cpp
+  src/partition/assignment.cpp
+  src/partition/centre_filter.cpp
+  src/partition/centre_groups.cpp
+  src/partition/centre_model.cpp
+  src/partition/cluster_sums.cpp
+  src/partition/empty_clusters.cpp
+  src/partition/group_assignment.cpp
+  src/partition/kmeans.cpp
+  src/partition/kmeans_plus_plus.cpp
+  src/partition/lead_assignment.cpp
+  src/partition/minibatch_kmeans.cpp
+  src/partition/own_distances.cpp
+  src/partition/problem.cpp
+  src/partition/recentre.cpp
+  src/partition/running_means.cpp
+  src/partition/silhouettes.cpp
+  src/partition/sum_of_squares.cpp
+)
+add_library(limner::limner ALIAS limner)
+limner_set_flags(limner)
+target_include_directories(limner
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE src)
+target_compile_definitions(limner PRIVATE LIMNER_VERSION="${PROJECT_VERSION}")
+if(LIMNER_USES_OPENMP)
+  target_link_libraries(limner PRIVATE OpenMP::OpenMP_CXX)
+  target_compile_definitions(limner PRIVATE $<$<BOOL:${LIMNER_HAS_OMP_PAUSE}>:LIMNER_HAS_OMP_PAUSE>)
+endif()
+
+# One copy of the kernels. They are always optimised and never link-time optimised: otherwise the
+# linker could pick an AVX copy of some inline function for the baseline path.
+function(limner_add_kernels name)
+  set(target limner_kernels_${name})
+  add_library(${target} OBJECT src/kernels/kernels.cpp)
+  limner_set_flags(${target})
+  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  target_include_directories(${target} PRIVATE src)
+  target_include_directories(${target} SYSTEM PRIVATE ${LIMNER_XSIMD_INCLUDE_DIR})
+  target_compile_definitions(${target} PRIVATE LIMNER_KERNELS=${name} LIMNER_KERNELS_NAME="${name}")
+  target_compile_options(${target} PRIVATE -O3 -fno-lto ${ARGN}
+    # GCC 12 warns of its own AVX-512 headers.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+  target_sources(limner PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+limner_add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  limner_add_kernels(avx2 -mavx2 -mfma)
+  limner_add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma)
+  target_compile_definitions(limner PRIVATE LIMNER_HAS_AVX_KERNELS)
+endif()

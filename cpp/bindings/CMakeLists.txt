@@ -1,0 +1,15 @@
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 3.0.2 CONFIG REQUIRED)
+
+# NO_EXTRAS leaves out link-time optimisation, which must not reach the kernels.
+pybind11_add_module(_core NO_EXTRAS
+  cluster_quality.cpp
+  kmeans.cpp
+  model_file.cpp
+  module.cpp
+  tables.cpp
+)
+limner_set_flags(_core)
+target_link_libraries(_core PRIVATE limner)
+set_target_properties(limner PROPERTIES CXX_VISIBILITY_PRESET hidden)
+install(TARGETS _core DESTINATION limner)

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "limner/model_file.hpp"
+#include "limner/table_view.hpp"
+#include "limner/watch.hpp"
+
+namespace limner::bindings {
+
+namespace py = pybind11;
+using namespace py::literals;
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using OptionalWeights = std::optional<Array<double>>;
+
+/// A view of a `_core.Table`, or of a C-ordered float32 or float64 matrix.
+TableView view_of(py::handle table);
+
+template <class T>
+Span<const T> span_of(const Array<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class T>
+Span<T> span_to_fill(py::array_t<T>& array) {
+  return {array.mutable_data(), static_cast<std::size_t>(array.size())};
+}
+
+inline Weights weights_of(const OptionalWeights& weights) {
+  return weights ? span_of(*weights) : Weights();
+}
+
+Matrix matrix_of(const Array<double>& array);
+
+/// A read-only array on a matrix that `owner` keeps alive.
+py::array array_on(const Matrix& matrix, py::handle owner);
+
+/// An array that takes over a vector's memory.
+template <class T>
+py::array_t<T> array_from(std::vector<T> values, std::vector<std::size_t> shape = {}) {
+  auto owned = std::make_unique<std::vector<T>>(std::move(values));
+  if (shape.empty()) shape = {owned->size()};
+  const py::capsule owner(owned.get(),
+                          [](void* vector) { delete static_cast<std::vector<T>*>(vector); });
+  return py::array_t<T>(shape, owned.release()->data(), owner);
+}
+
+inline py::array_t<double> array_from(Matrix matrix) {
+  std::vector<std::size_t> shape{matrix.rows(), matrix.columns()};
+  return array_from(std::move(matrix).values(), std::move(shape));
+}
+
+/// Runs `work` without the GIL. Ctrl-C interrupts it, and `progress`, unless None, is called with
+/// the stage, the steps done and the steps in all.
+template <class Work>
+auto run_released(const Work& work, py::handle progress = Py_None) {
+  const Watch watch([progress](const Progress& now) {
+    const py::gil_scoped_acquire acquire;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (!progress.is_none()) progress(now.stage, now.done, now.total);
+  });
+  const py::gil_scoped_release release;
+  return work();
+}
+
+/// Adds what every model has: its state, and pickling by that state.
+template <class Model>
+py::class_<Model> bind_model(py::module_& module, const char* name) {
+  py::class_<Model> bound(module, name);
+  bound.attr("kind") = Model::kind;
+  bound.def_static("from_state", [](const ModelState& state) { return Model(state); })
+      .def("state", &Model::state)
+      .def("__reduce__", [](const py::object& self) {
+        return py::make_tuple(
+            py::module_::import("limner._scorer").attr("model_from_bytes"),
+            py::make_tuple(py::bytes(encode_model(self.cast<const Model&>().state()))));
+      });
+  return bound;
+}
+
+void bind_tables(py::module_& module);
+void bind_model_file(py::module_& module);
+void bind_kmeans(py::module_& module);
+void bind_cluster_quality(py::module_& module);
+
+}  // namespace limner::bindings

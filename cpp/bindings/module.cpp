@@ -1,0 +1,33 @@
+#include <cerrno>
+#include <filesystem>
+
+#include "common.hpp"
+#include "limner/config.hpp"
+#include "limner/errors.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace limner;
+  using namespace limner::bindings;
+
+  py::register_exception<DuplicateEntry>(module, "DuplicateEntry", PyExc_ValueError);
+  py::register_exception<ModelFileError>(module, "ModelFileError", PyExc_ValueError);
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const TooLarge& error) {
+      PyErr_SetString(PyExc_MemoryError, error.what());
+    } catch (const std::filesystem::filesystem_error& error) {
+      errno = error.code().value();
+      PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
+    }
+  });
+
+  module.def("version", version);
+  module.def("instruction_set", instruction_set);
+  module.def("thread_count", thread_count);
+  module.def("has_openmp", has_openmp);
+  bind_tables(module);
+  bind_model_file(module);
+  bind_kmeans(module);
+  bind_cluster_quality(module);
+}

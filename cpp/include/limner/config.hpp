@@ -1,0 +1,17 @@
+#pragma once
+
+namespace limner {
+
+const char* version();
+
+/// The kernels in use: "baseline", "avx2" or "avx512". The best that the processor has is picked
+/// on first use; the environment variable `LIMNER_SIMD` lowers the choice.
+const char* instruction_set();
+
+/// The threads that a large call from this thread uses: OpenMP's limit or, if nobody has set one,
+/// the cores within the container's CPU quota. Results never depend on it.
+int thread_count();
+
+bool has_openmp();
+
+}  // namespace limner

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "limner/errors.hpp"
+#include "limner/matrix.hpp"
+
+namespace limner {
+
+/// Row-major values with a shape. No dimensions means one value.
+struct NamedArray {
+  /// The order of these types is their code in a model file: only ever append.
+  using Values =
+      std::variant<std::vector<double>, std::vector<float>, std::vector<std::int64_t>,
+                   std::vector<std::int32_t>, std::vector<std::uint8_t>, std::vector<std::string>>;
+  std::vector<std::size_t> shape;
+  Values values;
+};
+
+/// A fitted model as plain data. The metadata entry "kind" says which model reads it.
+/// The getters throw `ModelFileError` for an entry that is missing or of another type or rank.
+struct ModelState {
+  std::map<std::string, std::string> metadata;
+  std::map<std::string, NamedArray> arrays;
+
+  const std::string& text(const std::string& name) const;
+  const NamedArray& array(const std::string& name, std::size_t rank) const;
+  Matrix matrix(const std::string& name) const;
+  void set_matrix(const std::string& name, const Matrix& matrix);
+
+  template <class T>
+  const std::vector<T>& values(const std::string& name, std::size_t rank = 1) const {
+    const auto* found = std::get_if<std::vector<T>>(&array(name, rank).values);
+    if (found == nullptr) throw ModelFileError("the model's array '" + name + "' has a wrong type");
+    return *found;
+  }
+};
+
+}  // namespace limner

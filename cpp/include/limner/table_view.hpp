@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "limner/matrix.hpp"
+#include "limner/span.hpp"
+
+namespace limner {
+
+/// A read-only view of a table of numbers: dense row-major or sparse CSR, float or double.
+/// Nothing is copied or changed, so the memory must outlive the view.
+class TableView {
+ public:
+  TableView(const float* values, std::size_t rows, std::size_t columns)
+      : values_(values), rows_(rows), columns_(columns), single_(true) {}
+  TableView(const double* values, std::size_t rows, std::size_t columns)
+      : values_(values), rows_(rows), columns_(columns) {}
+  TableView(const Matrix& matrix) : TableView(matrix.data(), matrix.rows(), matrix.columns()) {}
+
+  /// Row `i` holds entries `offsets[i]` up to `offsets[i + 1]`, in any column order.
+  /// `Value` is float or double and `Index` a 32- or 64-bit signed integer.
+  /// Throws `InvalidInput` for a broken structure and `DuplicateEntry` for a repeated column.
+  template <class Value, class Index>
+  static TableView sparse(Span<const Value> values, Span<const Index> indices,
+                          Span<const Index> offsets, std::size_t columns);
+
+  /// The same table under the names that error messages use. The names are not copied.
+  TableView named(std::string_view name, Span<const std::string> columns = {}) const {
+    TableView view = *this;
+    view.name_ = name;
+    view.column_names_ = columns;
+    return view;
+  }
+
+  std::size_t rows() const { return rows_; }
+  std::size_t columns() const { return columns_; }
+  bool is_single_precision() const { return single_; }
+  bool is_sparse() const { return offsets_ != nullptr; }
+  bool has_wide_indices() const { return wide_indices_; }
+  const void* values() const { return values_; }
+  const void* indices() const { return indices_; }
+  const void* offsets() const { return offsets_; }
+  std::string_view name() const { return name_; }
+  Span<const std::string> column_names() const { return column_names_; }
+
+ private:
+  const void* values_;
+  const void* indices_ = nullptr;
+  const void* offsets_ = nullptr;
+  std::size_t rows_;
+  std::size_t columns_;
+  bool single_ = false;
+  bool wide_indices_ = false;
+  std::string_view name_ = "X";
+  Span<const std::string> column_names_;
+};
+
+/// How often each row counts. Empty means once each; 0 deletes a row.
+using Weights = Span<const double>;
+
+/// The number of a cluster, from 0.
+using Label = std::int32_t;
+
+}  // namespace limner

@@ -1,0 +1,86 @@
+#include "base/machine.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <iomanip>
+#include <limits>
+#include <string>
+
+#include "base/message.hpp"
+#include "limner/config.hpp"
+
+namespace limner {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double unlimited = std::numeric_limits<double>::infinity();
+
+/// The positive number at `position` in a file; "max", -1 and a missing file mean no limit.
+double read_limit(const fs::path& file, int position = 0) {
+  std::ifstream stream(file);
+  double value = 0;
+  for (int read = 0; read <= position; ++read) stream >> value;
+  return stream && value > 0 ? value : unlimited;
+}
+
+void tighten(ContainerLimits& limits, const fs::path& group) {
+  const auto tighten_cpus = [&](double quota, double period) {
+    if (period != unlimited) limits.cpus = std::min(limits.cpus, quota / period);
+  };
+  tighten_cpus(read_limit(group / "cpu.max"), read_limit(group / "cpu.max", 1));
+  tighten_cpus(read_limit(group / "cpu.cfs_quota_us"), read_limit(group / "cpu.cfs_period_us"));
+  limits.memory_bytes = std::min({limits.memory_bytes, read_limit(group / "memory.max"),
+                                  read_limit(group / "memory.limit_in_bytes")});
+}
+
+const ContainerLimits& container_limits() {
+  static const ContainerLimits limits = read_container_limits("/");
+  return limits;
+}
+
+double available_memory() {
+  std::ifstream meminfo("/proc/meminfo");
+  for (std::string key; meminfo >> key;) {
+    double kibibytes = 0;
+    if (key == "MemAvailable:" && meminfo >> kibibytes) return kibibytes * 1024;
+  }
+  return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+}  // namespace
+
+const char* version() { return LIMNER_VERSION; }
+
+ContainerLimits read_container_limits(const fs::path& root) {
+  ContainerLimits limits{unlimited, unlimited};
+  std::ifstream groups(root / "proc/self/cgroup");
+  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
+                                          std::getline(groups, controllers, ':') &&
+                                          std::getline(groups, path);) {
+    // A limit on any enclosing group binds too.
+    fs::path group = root / "sys/fs/cgroup" / controllers;
+    tighten(limits, group);
+    for (const fs::path& part : fs::path(path).relative_path()) tighten(limits, group /= part);
+  }
+  return limits;
+}
+
+int cpu_quota() {
+  static const int quota = static_cast<int>(std::ceil(std::min(container_limits().cpus, 1e6)));
+  return quota;
+}
+
+void require_memory(double bytes, std::string_view what, std::string_view way_out) {
+  constexpr double not_worth_asking = 64e6;
+  if (bytes < not_worth_asking) return;
+  const double available = std::min(available_memory(), container_limits().memory_bytes);
+  if (bytes <= available) return;
+  fail<TooLarge>(std::fixed, std::setprecision(1), what, " needs ", bytes / 1e9, " GB, but only ",
+                 available / 1e9, " GB is available; ", way_out);
+}
+
+}  // namespace limner

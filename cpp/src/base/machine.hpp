@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace limner {
+
+/// What Linux control groups allow a process; infinite where there is no limit.
+struct ContainerLimits {
+  double cpus;
+  double memory_bytes;
+};
+
+/// Reads the limits of version 1 or 2 groups, with `/proc` and `/sys` taken below `root`.
+ContainerLimits read_container_limits(const std::filesystem::path& root);
+
+/// The container's CPU quota in whole cores, rounded up.
+int cpu_quota();
+
+/// Throws `TooLarge`, naming `what`, its size and the `way_out`, if `bytes` cannot be had.
+void require_memory(double bytes, std::string_view what, std::string_view way_out);
+
+}  // namespace limner

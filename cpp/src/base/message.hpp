@@ -1,0 +1,24 @@
+#pragma once
+
+#include <locale>
+#include <sstream>
+#include <string>
+
+#include "limner/errors.hpp"
+
+namespace limner {
+
+template <class... Parts>
+std::string message(const Parts&... parts) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  (text << ... << parts);
+  return text.str();
+}
+
+template <class Error = InvalidInput, class... Parts>
+[[noreturn]] void fail(const Parts&... parts) {
+  throw Error(message(parts...));
+}
+
+}  // namespace limner

@@ -1,0 +1,74 @@
+#include "limner/table_view.hpp"
+
+#include <type_traits>
+#include <vector>
+
+#include "base/machine.hpp"
+#include "base/message.hpp"
+#include "base/parallel.hpp"
+
+namespace limner {
+namespace {
+
+template <class Index>
+void check_offsets(Span<const Index> offsets, std::size_t entries) {
+  if (offsets.empty() || offsets[0] != 0) fail("a sparse table's offsets must start with 0");
+  for (std::size_t row = 0; row + 1 < offsets.size(); ++row) {
+    if (offsets[row + 1] < offsets[row] || static_cast<std::size_t>(offsets[row + 1]) > entries) {
+      fail("the offsets of sparse row ", row, " run backwards or past the ", entries, " entries");
+    }
+  }
+}
+
+template <class Index>
+void check_row(std::size_t row, Span<const Index> indices, std::size_t columns) {
+  if (indices.empty()) return;
+  int descents = 0;
+  for (std::size_t entry = 1; entry < indices.size(); ++entry) {
+    descents |= indices[entry] <= indices[entry - 1];
+  }
+  const auto in_range = [&](Index column) { return static_cast<std::size_t>(column) < columns; };
+  if (descents == 0 && in_range(indices[0]) && in_range(indices[indices.size() - 1])) return;
+
+  thread_local std::vector<std::uint64_t> seen_at;
+  thread_local std::uint64_t visit = 0;
+  if (seen_at.size() < columns) {
+    require_memory(8 * static_cast<double>(columns), "checking sparse rows", "drop empty columns");
+    seen_at.resize(columns);
+  }
+  std::uint64_t* const seen = seen_at.data();
+  const std::uint64_t now = ++visit;
+  for (const Index column : indices) {
+    if (!in_range(column)) fail("sparse row ", row, " has column ", column, ", of only ", columns);
+    if (seen[column] == now) fail<DuplicateEntry>("sparse row ", row, " repeats column ", column);
+    seen[column] = now;
+  }
+}
+
+}  // namespace
+
+template <class Value, class Index>
+TableView TableView::sparse(Span<const Value> values, Span<const Index> indices,
+                            Span<const Index> offsets, std::size_t columns) {
+  check_offsets(offsets, std::min(values.size(), indices.size()));
+  TableView view(values.data(), offsets.size() - 1, columns);
+  view.indices_ = indices.data();
+  view.offsets_ = offsets.data();
+  view.wide_indices_ = std::is_same_v<Index, std::int64_t>;
+  Blocks(view.rows(), 1 + 4 * indices.size() / offsets.size()).for_each([&](const Block& block) {
+    for (std::size_t row = block.first; row < block.end(); ++row) {
+      const auto entries = static_cast<std::size_t>(offsets[row + 1] - offsets[row]);
+      check_row<Index>(row, {indices.data() + offsets[row], entries}, columns);
+    }
+  });
+  return view;
+}
+
+using Narrow = Span<const std::int32_t>;
+using Wide = Span<const std::int64_t>;
+template TableView TableView::sparse(Span<const float>, Narrow, Narrow, std::size_t);
+template TableView TableView::sparse(Span<const float>, Wide, Wide, std::size_t);
+template TableView TableView::sparse(Span<const double>, Narrow, Narrow, std::size_t);
+template TableView TableView::sparse(Span<const double>, Wide, Wide, std::size_t);
+
+}  // namespace limner

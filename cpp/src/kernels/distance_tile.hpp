@@ -1,0 +1,116 @@
+#pragma once
+
+// Exact distances in double, from differences, so that nothing cancels.
+
+#include "kernels/kernels.hpp"
+#include "kernels/simd.hpp"
+
+namespace limner::kernels {
+namespace {
+
+// Each formula is the running state of one vector of pairs.
+
+struct Squared {
+  Doubles sum{0.0};
+  void add(Doubles a, Doubles b) { sum = xsimd::fma(a - b, a - b, sum); }
+  Doubles finish(const Tile&) const { return sum; }
+};
+
+struct HalfSquared : Squared {
+  Doubles finish(const Tile&) const { return sum * 0.5; }
+};
+
+struct Euclidean : Squared {
+  Doubles finish(const Tile&) const { return xsimd::sqrt(sum); }
+};
+
+struct Manhattan : Squared {
+  void add(Doubles a, Doubles b) { sum += xsimd::abs(a - b); }
+};
+
+struct Chebyshev : Squared {
+  void add(Doubles a, Doubles b) { sum = xsimd::max(sum, xsimd::abs(a - b)); }
+};
+
+struct Hamming : Squared {
+  void add(Doubles a, Doubles b) { sum = xsimd::select(a != b, sum + 1.0, sum); }
+  Doubles finish(const Tile& tile) const { return sum / static_cast<double>(tile.columns); }
+};
+
+struct Jaccard {
+  Doubles differing{0.0};
+  Doubles present{0.0};
+  void add(Doubles a, Doubles b) {
+    const auto in_a = a != Doubles(0.0);
+    const auto in_b = b != Doubles(0.0);
+    differing = xsimd::select(in_a ^ in_b, differing + 1.0, differing);
+    present = xsimd::select(in_a | in_b, present + 1.0, present);
+  }
+  Doubles finish(const Tile&) const { return differing / xsimd::max(present, Doubles(1.0)); }
+};
+
+/// `Height` rows against `Width` vectors of the panel's points, all in registers.
+template <class State, size_t Height, size_t Width>
+LIMNER_INLINE void register_tile(const Tile& tile, size_t first_row, size_t first_point) {
+  const size_t columns = tile.columns;
+  const double* rows = tile.rows + first_row * tile.row_stride;
+  const double* points = tile.panel + first_point / chunk * chunk * columns + first_point % chunk;
+  State states[Height][Width];
+  for (size_t column = 0; column < columns; ++column) {
+    LIMNER_UNROLL
+    for (size_t w = 0; w < Width; ++w) {
+      const size_t point = w * double_lanes;
+      const Doubles lanes =
+          load(points + (point / chunk * columns + column) * chunk + point % chunk);
+      LIMNER_UNROLL
+      for (size_t h = 0; h < Height; ++h) {
+        states[h][w].add(lanes, Doubles(rows[h * tile.row_stride + column]));
+      }
+    }
+  }
+  double* out = tile.out + first_row * tile.out_stride + first_point;
+  LIMNER_UNROLL
+  for (size_t h = 0; h < Height; ++h) {
+    LIMNER_UNROLL
+    for (size_t w = 0; w < Width; ++w) {
+      states[h][w].finish(tile).store_unaligned(out + h * tile.out_stride + w * double_lanes);
+    }
+  }
+}
+
+/// `Height` rows against the whole panel. Fewer rows take more points, to keep the units busy.
+template <class State, size_t Height, size_t Width>
+LIMNER_INLINE void tile_band(const Tile& tile, size_t first_row) {
+  const size_t points = tile.chunks * chunk;
+  size_t point = 0;
+  for (; point + Width * double_lanes <= points; point += Width * double_lanes) {
+    register_tile<State, Height, Width>(tile, first_row, point);
+  }
+  for (; point < points; point += 2 * double_lanes) {
+    register_tile<State, Height, 2>(tile, first_row, point);
+  }
+}
+
+template <class State>
+void fill_tile(const Tile tile) {
+  constexpr size_t width = register_count / 8;
+  size_t row = 0;
+  for (; row + 4 <= tile.row_count; row += 4) tile_band<State, 4, width>(tile, row);
+  for (; row + 2 <= tile.row_count; row += 2) tile_band<State, 2, 4>(tile, row);
+  if (row < tile.row_count) tile_band<State, 1, 8>(tile, row);
+}
+
+inline void distance_tile(const Tile& tile) {
+  switch (tile.formula) {
+    case Formula::squared: return fill_tile<Squared>(tile);
+    case Formula::half_squared: return fill_tile<HalfSquared>(tile);
+    case Formula::euclidean: return fill_tile<Euclidean>(tile);
+    case Formula::manhattan: return fill_tile<Manhattan>(tile);
+    case Formula::chebyshev: return fill_tile<Chebyshev>(tile);
+    case Formula::hamming: return fill_tile<Hamming>(tile);
+    case Formula::jaccard: return fill_tile<Jaccard>(tile);
+  }
+}
+
+}  // namespace
+}  // namespace limner::kernels

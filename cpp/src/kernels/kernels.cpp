@@ -1,0 +1,43 @@
+// Compiled once per instruction set, which LIMNER_KERNELS names. The table is all it exports.
+
+#include "kernels/kernels.hpp"
+
+#include "kernels/dense_rows.hpp"
+#include "kernels/distance_tile.hpp"
+#include "kernels/reductions.hpp"
+#include "kernels/search_all.hpp"
+#include "kernels/search_groups.hpp"
+#include "kernels/sparse_rows.hpp"
+
+namespace limner::kernels {
+namespace {
+
+constexpr Table make_table() {
+  Table table{};
+  table.name = LIMNER_KERNELS_NAME;
+  table.load_rows = load_rows;
+  table.load_panel = load_panel;
+  table.add_moments = add_moments;
+  table.add_transfers = add_transfers;
+  table.own_squared_distances = own_squared_distances;
+  table.distance_tile = distance_tile;
+  table.sparse_squared_distances = sparse_squared_distances;
+  table.narrow_chunk = narrow_chunk;
+  table.search_all = search_all;
+  table.spend_leads = spend_leads;
+  table.loosen_groups = loosen_groups;
+  table.search_groups = search_groups;
+  table.add_savings = add_savings;
+  table.add_margins = add_margins;
+  table.first_smallest = first_smallest;
+  table.largest_magnitude = largest_magnitude;
+  table.divide_and_shift = divide_and_shift;
+  table.squared_distance = squared_distance;
+  return table;
+}
+
+}  // namespace
+
+extern constexpr Table LIMNER_KERNELS = make_table();
+
+}  // namespace limner::kernels

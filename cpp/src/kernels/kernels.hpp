@@ -1,0 +1,191 @@
+#pragma once
+
+// The boundary of the SIMD code. Only plain data crosses it: a function defined here could be
+// compiled with AVX in one unit and then linked into the baseline path.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace limner::kernels {
+
+/// A panel stores points in chunks of this many, column by column: `[chunk][column][point]`.
+constexpr std::size_t chunk = 16;
+
+/// Buffers that kernels write by whole vectors are padded to a multiple of this many doubles.
+constexpr std::size_t padding = 8;
+
+/// A table's rows. Kernels read row `i` as `(values - offset[i]) * factor[i]`, in double.
+struct Rows {
+  const void* values;
+  const void* indices;  ///< Null if dense.
+  const void* starts;
+  const double* offset;  ///< Null for none; only with `factor`, and dense.
+  const double* factor;  ///< Null for none.
+  std::size_t columns;
+  std::size_t stride;
+  bool single;
+  bool wide_indices;
+};
+
+/// Some rows: `ids[0..count)` or, with null `ids`, those from `first` on.
+struct RowList {
+  const std::size_t* ids;
+  std::size_t first;
+  std::size_t count;
+};
+
+enum class Formula : std::uint8_t {
+  squared,
+  half_squared,
+  euclidean,
+  manhattan,
+  chebyshev,
+  hamming,
+  jaccard,
+};
+
+/// Distances from each of some rows to each point of a panel. A pair's distance has the same bits
+/// wherever it falls in a tile, and whichever of the two is in the panel.
+struct Tile {
+  Formula formula;
+  std::size_t columns;
+  const double* panel;
+  std::size_t chunks;
+  const double* rows;
+  std::size_t row_count;
+  std::size_t row_stride;
+  double* out;  ///< `[row][point]`
+  std::size_t out_stride;
+};
+
+/// Dense points laid out for sparse rows: point `j` is `values[column * lanes + j] * scale[j]`.
+struct Transposed {
+  const double* values;
+  const double* scale;
+  const double* squared_length;
+  std::size_t lanes;  ///< A multiple of `padding`.
+};
+
+/// Below this share of the two squared lengths, an expanded squared distance has lost digits.
+constexpr double cancellation_share = 1e-4;
+
+/// A row's weight, negative to take it out again, for one cluster's sum.
+struct Transfer {
+  std::size_t row;
+  double weight;
+  std::int32_t cluster;
+};
+
+/// Centres in float, to rule out most of them cheaply. A point x is held as `(x - origin) * scale`.
+/// A computed squared distance s from x is within `relative * s + per_length * |x|^2 + floor` of
+/// the true one. All lengths that the filter kernels take and give are in these units.
+struct Filter {
+  const float* panel;
+  const float* squared_length;  ///< Huge for the panel's padding.
+  const double* origin;         ///< Padded with zeros to a whole chunk.
+  double scale;
+  std::size_t centres;
+  float relative;
+  float per_length;
+  float floor;
+};
+
+/// A score carries its centre's number in its lowest bits, this many of them.
+constexpr int index_bits = 8;
+
+constexpr std::size_t most_groups = 64;
+
+/// Bounds for rows against groups of whole chunks of centres. Centres are known by panel position.
+struct GroupBounds {
+  const float* centres;  ///< The filter's centres, row-major, each padded to a whole chunk.
+  std::size_t groups;
+  std::size_t group_size;
+  std::size_t stride;        ///< `groups`, padded to a whole chunk.
+  const float* drift;        ///< How far each centre has just moved.
+  const float* group_drift;  ///< The most in each group; `stride` of them.
+  std::int32_t* position;    ///< Each row's centre.
+  float* upper;              ///< Each row's distance to it, at most.
+  float* lower;              ///< Each row's distance to the others of each group, at least.
+};
+
+/// Rows that `search_groups` packs at a time, at most.
+constexpr std::size_t group_batch = 512;
+
+struct Table {
+  const char* name;
+
+  /// Dense rows to row-major doubles; `stride` is padded.
+  void (*load_rows)(const Rows&, RowList, double* out, std::size_t stride);
+
+  /// Dense rows to a panel. The last row repeats to fill the last chunk.
+  void (*load_panel)(const Rows&, RowList, double* panel);
+
+  /// Adds the weighted `x - origin` of dense rows to the padded `sums`. Returns their weighted sum
+  /// of squares, and raises `farthest` to the largest `|x - origin|` in any column.
+  double (*add_moments)(const Rows&, RowList, const double* weights, const double* origin,
+                        double* sums, double* farthest);
+
+  /// Adds `weight * (x - origin)` to each transfer's row of `sums`; `stride` is padded.
+  void (*add_transfers)(const Rows&, const Transfer*, std::size_t count, const double* origin,
+                        double* sums, std::size_t stride);
+
+  /// Each dense row's squared distance to its own row of `centres`.
+  void (*own_squared_distances)(const Rows&, RowList, const std::int32_t* labels,
+                                const double* centres, double* out);
+
+  void (*distance_tile)(const Tile&);
+
+  /// Squared distances `[row][lane]` from sparse rows, by expansion. Those that cancel come out as
+  /// -1, for the caller to work out with care; returns whether any did.
+  bool (*sparse_squared_distances)(const Rows&, RowList, const Transposed&, double* out);
+
+  /// Fills one chunk of a filter's panel, and its squared lengths, from a chunk of doubles.
+  void (*narrow_chunk)(const Filter&, std::size_t columns, const double* exact, float* panel,
+                       float* squared_length);
+
+  /// Each row's likely nearest centre, and by how much it surely beats the rest: not above zero
+  /// when in doubt. Outputs are padded to two chunks; `tile` holds two chunks of padded rows.
+  void (*search_all)(const Rows&, RowList, const Filter&, float* tile, std::int32_t* positions,
+                     float* leads);
+
+  /// Takes each row's cluster's `loss` off its lead. Lists, from `first`, those with none left.
+  std::size_t (*spend_leads)(float* leads, const std::int32_t* labels, const float* loss,
+                             std::size_t clusters, std::size_t first, std::size_t count,
+                             std::size_t* spent);
+
+  /// Loosens the bounds of consecutive rows by the drift. Lists those that might change centre.
+  std::size_t (*loosen_groups)(const GroupBounds&, std::size_t first, std::size_t count,
+                               std::size_t* open);
+
+  /// Searches the groups that each row's bounds leave open, and renews them. `doubts` gets a bit
+  /// for each group that may yet hold a nearer centre. `packed` holds the rows, padded to chunks.
+  void (*search_groups)(const Rows&, RowList, const Filter&, const GroupBounds&, float* packed,
+                        std::uint64_t* doubts);
+
+  /// For candidates' `distances[candidate][row]`, adds each one's weighted saving on `current` to
+  /// `savings`, and sets its bit in `improves[row]`. Rows are padded, with `current` zero.
+  void (*add_savings)(const double* distances, std::size_t stride, std::size_t candidates,
+                      const double* current, const double* weights, std::size_t count,
+                      double* savings, double* improves);
+
+  /// Adds each row of `values[row][lane]` to `lane_sums`, and its total to `row_sums[row]`.
+  void (*add_margins)(const double* values, std::size_t rows, std::size_t lanes, std::size_t stride,
+                      double* lane_sums, double* row_sums);
+
+  double (*squared_distance)(const double* a, const double* b, std::size_t count);
+
+  /// The largest absolute value of `count` values, a padded number.
+  double (*largest_magnitude)(const double* values, std::size_t count);
+
+  /// Writes `count` values of `sums / weight + origin`, both padded.
+  void (*divide_and_shift)(const double* sums, double weight, const double* origin,
+                           std::size_t count, double* out);
+
+  /// Where the first smallest of `count` values is; 0 if they are NaN.
+  std::size_t (*first_smallest)(const double* values, std::size_t count);
+};
+
+/// The best kernels that this processor and `LIMNER_SIMD` allow.
+const Table& active();
+
+}  // namespace limner::kernels

@@ -1,0 +1,189 @@
+#pragma once
+
+// The vector types, and the few operations that xsimd lacks. Everything that differs between
+// instruction sets is in this file.
+
+#include <cstddef>
+#include <cstdint>
+#include <xsimd/xsimd.hpp>
+
+#define LIMNER_INLINE inline __attribute__((always_inline))
+#define LIMNER_INLINE_LAMBDA __attribute__((always_inline))
+#define LIMNER_UNROLL _Pragma("GCC unroll 32")
+
+namespace limner::kernels {
+namespace {
+
+using std::size_t;
+
+using Doubles = xsimd::batch<double>;
+using Floats = xsimd::batch<float>;
+using Ints = xsimd::batch<std::int32_t>;
+
+constexpr size_t double_lanes = Doubles::size;
+constexpr size_t float_lanes = Floats::size;
+constexpr size_t register_count = XSIMD_WITH_AVX512F || XSIMD_WITH_NEON64 ? 32 : 16;
+
+template <class T>
+LIMNER_INLINE T smaller(T a, T b) {
+  return b < a ? b : a;
+}
+
+LIMNER_INLINE size_t padded(size_t count, size_t step) { return (count + step - 1) / step * step; }
+
+LIMNER_INLINE Doubles load(const double* values) { return Doubles::load_unaligned(values); }
+
+LIMNER_INLINE Doubles load(const float* values) {
+#if XSIMD_WITH_AVX512F
+  return _mm512_cvtps_pd(_mm256_loadu_ps(values));
+#elif XSIMD_WITH_AVX
+  return _mm256_cvtps_pd(_mm_loadu_ps(values));
+#else
+  return {static_cast<double>(values[0]), static_cast<double>(values[1])};
+#endif
+}
+
+/// Loads the first 1 to `double_lanes` values and zeros, touching no memory beyond them.
+class PartialLoad {
+ public:
+#if XSIMD_WITH_AVX512VL || defined(__AVX512VL__)
+  explicit PartialLoad(size_t count) : mask_(static_cast<__mmask8>((1U << count) - 1)) {}
+  Doubles operator()(const double* values) const { return _mm512_maskz_loadu_pd(mask_, values); }
+  Doubles operator()(const float* values) const {
+    return _mm512_cvtps_pd(_mm256_maskz_loadu_ps(mask_, values));
+  }
+  Doubles keep(Doubles values) const { return _mm512_maskz_mov_pd(mask_, values); }
+
+ private:
+  __mmask8 mask_;
+#elif XSIMD_WITH_AVX2
+  explicit PartialLoad(size_t count)
+      : narrow_(
+            _mm_cmpgt_epi32(_mm_set1_epi32(static_cast<int>(count)), _mm_setr_epi32(0, 1, 2, 3))),
+        wide_(_mm256_cvtepi32_epi64(narrow_)) {}
+  Doubles operator()(const double* values) const { return _mm256_maskload_pd(values, wide_); }
+  Doubles operator()(const float* values) const {
+    return _mm256_cvtps_pd(_mm_maskload_ps(values, narrow_));
+  }
+  Doubles keep(Doubles values) const { return _mm256_and_pd(values, _mm256_castsi256_pd(wide_)); }
+
+ private:
+  __m128i narrow_;
+  __m256i wide_;
+#else
+  explicit PartialLoad(size_t count) : whole_(count == 2) {}
+  template <class T>
+  Doubles operator()(const T* values) const {
+    return whole_ ? load(values) : Doubles(static_cast<double>(values[0]), 0.0);
+  }
+  Doubles keep(Doubles values) const { return whole_ ? values : Doubles(values.get(0), 0.0); }
+
+ private:
+  bool whole_;
+#endif
+};
+
+/// The counterpart of `PartialLoad` for a whole vector.
+struct WholeLoad {
+  template <class T>
+  Doubles operator()(const T* values) const {
+    return load(values);
+  }
+  static Doubles keep(Doubles values) { return values; }
+};
+
+LIMNER_INLINE Floats narrow(Doubles low, Doubles high) {
+#if XSIMD_WITH_AVX512F
+  return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high), 1);
+#elif XSIMD_WITH_AVX
+  return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+#elif XSIMD_WITH_SSE2
+  return _mm_movelh_ps(_mm_cvtpd_ps(low), _mm_cvtpd_ps(high));
+#else
+  return vcvt_high_f32_f64(vcvt_f32_f64(low), high);
+#endif
+}
+
+/// `table[index]` in each lane. The table is padded to two vectors.
+LIMNER_INLINE Floats look_up(const float* table, [[maybe_unused]] size_t size, Ints index) {
+#if XSIMD_WITH_AVX512F
+  // A few register permutes beat a gather.
+  constexpr size_t pair = 2 * float_lanes;
+  if (size <= 8 * pair) {
+    Floats found(0.0F);
+    for (size_t first = 0; first < size; first += pair) {
+      const Floats here = _mm512_permutex2var_ps(_mm512_loadu_ps(table + first), index,
+                                                 _mm512_loadu_ps(table + first + float_lanes));
+      found = _mm512_mask_mov_ps(found, index >= Ints(static_cast<int>(first)), here);
+    }
+    return found;
+  }
+#endif
+  return Floats::gather(table, index);
+}
+
+/// Appends `first + i` for each set bit `i` of a comparison's mask, and returns the new end.
+/// It may write a vector's worth beyond that.
+LIMNER_INLINE size_t* append_set_bits(std::uint64_t mask, size_t first, size_t* out) {
+#if XSIMD_WITH_AVX512F
+  const __m512i lanes = _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7);
+  for (size_t half = 0; half < float_lanes; half += double_lanes) {
+    const auto bits = static_cast<__mmask8>(mask >> half);
+    const __m512i ids = _mm512_add_epi64(lanes, _mm512_set1_epi64(static_cast<long>(first + half)));
+    _mm512_storeu_si512(out, _mm512_mask_compress_epi64(ids, bits, ids));
+    out += __builtin_popcount(bits);
+  }
+#else
+  LIMNER_UNROLL
+  for (size_t lane = 0; lane < float_lanes; ++lane) {
+    *out = first + lane;
+    out += (mask >> lane) & 1U;
+  }
+#endif
+  return out;
+}
+
+/// Interleaves the low or the high halves of each run of `double_lanes` lanes of two vectors.
+template <bool High>
+struct Interleave {
+  static constexpr unsigned get(size_t lane, size_t lanes) {
+    const size_t within = lane % double_lanes;
+    const size_t source = lane - within + within / 2 + (High ? double_lanes / 2 : 0);
+    return static_cast<unsigned>(source + (within % 2) * lanes);
+  }
+};
+
+/// Transposes each square of `double_lanes` lanes: the one of doubles, or the two of floats.
+template <class Batch>
+LIMNER_INLINE void transpose_squares(Batch (&vectors)[double_lanes]) {
+  using Index = xsimd::as_unsigned_integer_t<typename Batch::value_type>;
+  constexpr auto low = xsimd::make_batch_constant<Index, Interleave<false>>();
+  constexpr auto high = xsimd::make_batch_constant<Index, Interleave<true>>();
+  constexpr size_t half = double_lanes / 2;
+  LIMNER_UNROLL
+  for (size_t step = 1; step < double_lanes; step *= 2) {
+    Batch next[double_lanes];
+    LIMNER_UNROLL
+    for (size_t i = 0; i < half; ++i) {
+      next[2 * i] = xsimd::shuffle(vectors[i], vectors[i + half], low);
+      next[2 * i + 1] = xsimd::shuffle(vectors[i], vectors[i + half], high);
+    }
+    LIMNER_UNROLL
+    for (size_t i = 0; i < double_lanes; ++i) vectors[i] = next[i];
+  }
+}
+
+struct OtherHalf {
+  static constexpr unsigned get(size_t lane, size_t lanes) {
+    return static_cast<unsigned>((lane + lanes / 2) % lanes);
+  }
+};
+
+LIMNER_INLINE Ints swap_halves(Ints values) {
+  return xsimd::swizzle(values, xsimd::make_batch_constant<std::uint32_t, OtherHalf>());
+}
+
+LIMNER_INLINE Ints lane_numbers() { return xsimd::make_iota_batch_constant<std::int32_t>(); }
+
+}  // namespace
+}  // namespace limner::kernels

@@ -1,0 +1,96 @@
+#pragma once
+
+// Squared distances from sparse rows to dense points, as |x|^2 + |c|^2 - 2 x.c.
+
+#include "kernels/dense_rows.hpp"
+
+namespace limner::kernels {
+namespace {
+
+template <class Value, class Index>
+struct SparseRow {
+  const Value* values;
+  const Index* indices;
+  size_t entries;
+  size_t readable;  ///< Entries up to the end of the batch, for looking ahead.
+  double factor;
+};
+
+template <size_t Width, class Row>
+LIMNER_INLINE bool expand_lanes(const Row& row, const Transposed& points, size_t first,
+                                double* out) {
+  constexpr size_t entries_ahead = 16;
+  const double* values = points.values + first;
+  Doubles products[Width];
+  LIMNER_UNROLL
+  for (size_t w = 0; w < Width; ++w) products[w] = Doubles(0.0);
+  double squared_length = 0;
+  for (size_t entry = 0; entry < row.entries; ++entry) {
+    const double value = static_cast<double>(row.values[entry]) * row.factor;
+    const double* column = values + static_cast<size_t>(row.indices[entry]) * points.lanes;
+    const auto upcoming = row.indices[smaller(entry + entries_ahead, row.readable - 1)];
+    squared_length += value * value;
+    LIMNER_UNROLL
+    for (size_t w = 0; w < Width; ++w) {
+      if (w * double_lanes % padding == 0) {
+        __builtin_prefetch(values + static_cast<size_t>(upcoming) * points.lanes +
+                           w * double_lanes);
+      }
+      products[w] = xsimd::fma(Doubles(value), load(column + w * double_lanes), products[w]);
+    }
+  }
+  xsimd::batch_bool<double> any_cancelled(false);
+  LIMNER_UNROLL
+  for (size_t w = 0; w < Width; ++w) {
+    const size_t lane = first + w * double_lanes;
+    const Doubles lengths = load(points.squared_length + lane) + squared_length;
+    const Doubles distance = lengths - 2.0 * load(points.scale + lane) * products[w];
+    const auto cancelled = distance < lengths * cancellation_share;
+    xsimd::select(cancelled, Doubles(-1.0), distance).store_unaligned(out + lane);
+    any_cancelled = any_cancelled | cancelled;
+  }
+  return xsimd::any(any_cancelled);
+}
+
+/// Covers the lanes from `first` with as few walks over the row as the registers allow.
+template <size_t Width, class Row>
+LIMNER_INLINE bool expand_row(const Row& row, const Transposed& points, size_t first, double* out) {
+  bool cancelled = false;
+  for (; first + Width * double_lanes <= points.lanes; first += Width * double_lanes) {
+    cancelled |= expand_lanes<Width>(row, points, first, out);
+  }
+  if constexpr (Width * double_lanes > padding) {
+    cancelled |= expand_row<Width - padding / double_lanes>(row, points, first, out);
+  }
+  return cancelled;
+}
+
+template <class Value, class Index>
+bool expand_rows(const Rows& rows, RowList list, const Transposed points, double* out) {
+  const auto* starts = static_cast<const Index*>(rows.starts);
+  bool cancelled = false;
+  for (size_t place = 0; place < list.count; ++place) {
+    const size_t id = row_at(list, place);
+    const size_t end = list.ids != nullptr ? id + 1 : list.first + list.count;
+    const SparseRow<Value, Index> row{static_cast<const Value*>(rows.values) + starts[id],
+                                      static_cast<const Index*>(rows.indices) + starts[id],
+                                      static_cast<size_t>(starts[id + 1] - starts[id]),
+                                      static_cast<size_t>(starts[end] - starts[id]),
+                                      rows.factor != nullptr ? rows.factor[id] : 1.0};
+    cancelled |= expand_row<8>(row, points, 0, out + place * points.lanes);
+  }
+  return cancelled;
+}
+
+inline bool sparse_squared_distances(const Rows& rows, RowList list, const Transposed& points,
+                                     double* out) {
+  if (rows.wide_indices) {
+    return rows.single ? expand_rows<float, std::int64_t>(rows, list, points, out)
+                       : expand_rows<double, std::int64_t>(rows, list, points, out);
+  }
+  return rows.single ? expand_rows<float, std::int32_t>(rows, list, points, out)
+                     : expand_rows<double, std::int32_t>(rows, list, points, out);
+}
+
+}  // namespace
+}  // namespace limner::kernels

@@ -1,0 +1,117 @@
+#include "neighbours/anchors.hpp"
+
+#include <cmath>
+
+#include "base/checks.hpp"
+#include "base/machine.hpp"
+#include "base/message.hpp"
+
+namespace limner {
+
+using kernels::Formula;
+
+Formula formula_of(Metric metric) {
+  switch (metric) {
+    case Metric::euclidean: return Formula::euclidean;
+    case Metric::sqeuclidean: return Formula::squared;
+    case Metric::manhattan: return Formula::manhattan;
+    case Metric::chebyshev: return Formula::chebyshev;
+    case Metric::cosine:
+    case Metric::correlation: return Formula::half_squared;
+    case Metric::hamming: return Formula::hamming;
+    case Metric::jaccard: return Formula::jaccard;
+    case Metric::precomputed: break;
+  }
+  fail("metric '", metric_name(metric), "' gives no distance between two vectors");
+}
+
+Anchors::Anchors(Metric metric, bool for_sparse_rows)
+    : formula_(formula_of(metric)),
+      expanded_(for_sparse_rows && (metric == Metric::euclidean || metric == Metric::sqeuclidean ||
+                                    metric == Metric::cosine)) {}
+
+void Anchors::assign(const Points& source, RowList list) {
+  count_ = list.count;
+  columns_ = source.columns();
+  blank_.assign(source.has_blanks() ? count_ : 0, false);
+  for (std::size_t point = 0; point < blank_.size(); ++point) {
+    blank_[point] = source.is_blank(row_at(list, point));
+  }
+  if (expanded_) {
+    transposed_.assign(source, list);
+    lanes_ = transposed_.lanes();
+    return;
+  }
+  lanes_ = round_up(count_, kernels::chunk);
+  if (lanes_ * columns_ > panel_.size()) {
+    require_memory(8 * static_cast<double>(lanes_) * static_cast<double>(columns_),
+                   "a dense copy of the points to measure against", "use fewer of them");
+  }
+  double* panel = panel_.room_for(lanes_ * columns_);
+  Blocks(count_, 8 * columns_).for_each([&](const Block& block) {
+    source.load_panel(slice(list, block.first, block.count), panel + block.first * columns_);
+  });
+}
+
+std::size_t Anchors::rows_per_tile() const {
+  constexpr std::size_t cached_values = 4096;
+  const std::size_t per_row = lanes_ + (expanded_ ? 0 : columns_);
+  return std::max<std::size_t>(cached_values / per_row / 8, 1) * 8;
+}
+
+void Anchors::distances(const Points& points, RowList list, double* out) const {
+  if (expanded_) {
+    transposed_.squared_distances(points, list, out);
+    finish_expansion(list.count * lanes_, out);
+  } else {
+    thread_local Buffer<double> room;
+    const std::size_t stride = points.padded_columns();
+    double* rows = room.room_for(list.count * stride);
+    points.load_rows(list, rows);
+    kernels::active().distance_tile({formula_, columns_, panel_.data(), lanes_ / kernels::chunk,
+                                     rows, list.count, stride, out, lanes_});
+  }
+  if (points.has_blanks() || !blank_.empty()) separate_blanks(points, list, out);
+}
+
+void Anchors::finish_expansion(std::size_t values, double* out) const {
+  if (formula_ == Formula::euclidean) {
+    std::transform(out, out + values, out, [](double squared) { return std::sqrt(squared); });
+  } else if (formula_ == Formula::half_squared) {
+    std::transform(out, out + values, out, [](double squared) { return squared / 2; });
+  }
+}
+
+void Anchors::separate_blanks(const Points& points, RowList list, double* out) const {
+  if (formula_ != Formula::half_squared) return;
+  for (std::size_t place = 0; place < list.count; ++place, out += lanes_) {
+    const bool blank_row = points.is_blank(row_at(list, place));
+    for (std::size_t point = 0; point < count_; ++point) {
+      if (blank_row != (!blank_.empty() && blank_[point])) out[point] = 1;
+    }
+  }
+}
+
+void Anchors::nearest(const Points& points, RowList list, Label* labels, double* distances) const {
+  thread_local Buffer<double> room;
+  const std::size_t step = std::min(rows_per_tile(), list.count);
+  double* tile = room.room_for(step * lanes_);
+  for (std::size_t place = 0; place < list.count; place += step) {
+    const RowList part = slice(list, place, step);
+    this->distances(points, part, tile);
+    pick_nearest(points, tile, part.count, count_, lanes_, labels + place,
+                 distances != nullptr ? distances + place : nullptr);
+  }
+}
+
+void pick_nearest(const Points& points, const double* tile, std::size_t rows, std::size_t count,
+                  std::size_t stride, Label* labels, double* distances) {
+  for (std::size_t row = 0; row < rows; ++row, tile += stride) {
+    const std::size_t nearest = kernels::active().first_smallest(tile, count);
+    if (!std::isfinite(tile[nearest])) fail_not_finite(points.table());
+    labels[row] = static_cast<Label>(nearest);
+    if (distances != nullptr) distances[row] = tile[nearest];
+  }
+}
+
+}  // namespace limner

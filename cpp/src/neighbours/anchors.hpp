@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "neighbours/points.hpp"
+#include "neighbours/transposed_points.hpp"
+
+namespace limner {
+
+/// The kernel formula for a metric on `Points`.
+kernels::Formula formula_of(Metric metric);
+
+/// Some points laid out in SIMD lanes, to measure many rows against: the distance tile.
+class Anchors {
+ public:
+  /// The rows to be measured decide the layout: sparse ones are not made dense if the metric
+  /// follows from dot products.
+  Anchors(Metric metric, bool for_sparse_rows);
+
+  /// Takes a copy of the points, reusing the room of earlier ones.
+  void assign(const Points& source, RowList list);
+
+  std::size_t size() const { return count_; }
+
+  /// The stride of `distances`.
+  std::size_t lanes() const { return lanes_; }
+
+  /// How many rows' distances fit well in cache at once.
+  std::size_t rows_per_tile() const;
+
+  /// Writes `[row][lane]`. Lanes past `size()` hold no meaning.
+  void distances(const Points& points, RowList list, double* out) const;
+
+  /// Writes each row's nearest anchor, the first of equals, and if asked its distance.
+  /// Throws if a row holds NaN or infinity.
+  void nearest(const Points& points, RowList list, Label* labels, double* distances) const;
+
+  /// The dense layout's panel.
+  const double* panel() const { return panel_.data(); }
+
+ private:
+  void finish_expansion(std::size_t values, double* out) const;
+  void separate_blanks(const Points& points, RowList list, double* out) const;
+
+  kernels::Formula formula_;
+  bool expanded_;
+  std::size_t count_ = 0;
+  std::size_t lanes_ = 0;
+  std::size_t columns_ = 0;
+  Buffer<double> panel_;
+  TransposedPoints transposed_;
+  std::vector<bool> blank_;  ///< Empty if none is.
+};
+
+/// The first smallest of each `stride`-spaced run of `count` distances; see `Anchors::nearest`.
+void pick_nearest(const Points& points, const double* tile, std::size_t rows, std::size_t count,
+                  std::size_t stride, Label* labels, double* distances);
+
+}  // namespace limner

@@ -1,0 +1,136 @@
+#include "neighbours/points.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "base/checks.hpp"
+#include "base/message.hpp"
+
+namespace limner {
+
+Points::Points(const TableView& table, Metric metric)
+    : table_(table),
+      metric_(metric),
+      rows_{table.values(),
+            table.indices(),
+            table.offsets(),
+            nullptr,
+            nullptr,
+            table.columns(),
+            table.columns(),
+            table.is_single_precision(),
+            table.has_wide_indices()} {
+  check_not_empty(table);
+  if (metric == Metric::cosine || metric == Metric::correlation) scale_rows();
+}
+
+void Points::scale_rows() {
+  const bool centred = metric_ == Metric::correlation;
+  factor_.room_for(size());
+  if (centred) offset_.room_for(size());
+  const bool vectorised = !centred && !is_sparse();
+  const std::vector<double> zero(vectorised ? columns() : 0);
+  static const std::vector<Label> zero_labels(Blocks::largest);
+
+  const std::size_t blanks = Blocks(size(), 4 * row_cost()).sum([&](const Block& block) {
+    if (vectorised) {
+      kernels::active().own_squared_distances(rows_, row_range(block), zero_labels.data(),
+                                              zero.data(), &factor_[block.first]);
+    }
+    std::size_t found = 0;
+    for (std::size_t row = block.first; row < block.end(); ++row) {
+      if (vectorised && factor_[row] > 1e-280 && factor_[row] < 1e280) {
+        factor_[row] = 1 / std::sqrt(factor_[row]);
+      } else {
+        scale_row_carefully(row);
+        found += factor_[row] == 0 ? 1 : 0;
+      }
+    }
+    return found;
+  });
+  has_blanks_ = blanks > 0;
+  rows_.factor = factor_.data();
+  rows_.offset = offset_.data();
+}
+
+/// Works in units of the row's largest value, so that no square overflows or underflows.
+void Points::scale_row_carefully(std::size_t row) {
+  double low = std::numeric_limits<double>::infinity();
+  double high = -low;
+  double sum = 0;
+  auto unstored = static_cast<double>(columns());
+  limner::for_each_entry(table_, row, [&](std::size_t, double value) {
+    low = std::min(low, value);
+    high = std::max(high, value);
+    sum += value;
+    --unstored;
+  });
+  if (!std::isfinite(sum)) fail_not_finite(table_);
+  if (unstored > 0) {
+    low = std::min(low, 0.0);
+    high = std::max(high, 0.0);
+  }
+  double offset = 0;
+  if (metric_ == Metric::correlation) {
+    offset = offset_[row] = low == high ? low : sum / static_cast<double>(columns());
+  }
+  const double unit = std::max(high - offset, offset - low);
+  factor_[row] = 0;
+  if (unit == 0) return;
+  const double inverse = 1 / unit;
+  double squares = unstored * (offset * inverse) * (offset * inverse);
+  limner::for_each_entry(table_, row, [&](std::size_t, double value) {
+    squares += ((value - offset) * inverse) * ((value - offset) * inverse);
+  });
+  factor_[row] = inverse / std::sqrt(squares);
+  if (!std::isnormal(factor_[row])) {
+    fail("row ", row, " of ", table_.name(), ", of size ", unit, ", cannot be scaled to length 1");
+  }
+}
+
+void Points::copy_row(std::size_t row, double* out) const {
+  if (is_sparse()) {
+    std::fill_n(out, columns(), rows_.offset != nullptr ? -offset_[row] * factor_[row] : 0.0);
+  }
+  for_each_entry(row, [&](std::size_t column, double value) { out[column] = value; });
+}
+
+Matrix Points::copy_rows(RowList list) const {
+  Matrix copy(list.count, columns());
+  for (std::size_t place = 0; place < list.count; ++place) {
+    copy_row(row_at(list, place), copy.row(place));
+  }
+  return copy;
+}
+
+void Points::load_rows(RowList list, double* out) const {
+  if (!is_sparse()) return kernels::active().load_rows(rows_, list, out, padded_columns());
+  for (std::size_t place = 0; place < list.count; ++place) {
+    copy_row(row_at(list, place), out + place * padded_columns());
+  }
+}
+
+void Points::load_panel(RowList list, double* panel) const {
+  if (!is_sparse()) return kernels::active().load_panel(rows_, list, panel);
+  for (std::size_t place = 0; place < list.count; place += kernels::chunk) {
+    const Matrix dense = copy_rows(slice(list, place, kernels::chunk));
+    Points(dense).load_panel(row_range(0, dense.rows()), panel + place * columns());
+  }
+}
+
+RowMatcher::RowMatcher(const Points& points, std::size_t row)
+    : points_(points), values_(points.copy_rows(row_range(row, 1)).values()) {
+  zeros_ = static_cast<std::size_t>(std::count(values_.begin(), values_.end(), 0.0));
+}
+
+bool RowMatcher::matches(std::size_t row) const {
+  bool equal = true;
+  std::size_t zeros = values_.size();
+  points_.for_each_entry(row, [&](std::size_t column, double value) {
+    equal = equal && value == values_[column];
+    zeros -= value != 0 ? 1 : 0;
+  });
+  return equal && zeros == zeros_;
+}
+
+}  // namespace limner

@@ -1,0 +1,53 @@
+#include "neighbours/probes.hpp"
+
+namespace limner {
+
+Probes::Probes(const Points& points, Metric metric)
+    : points_(points),
+      formula_(formula_of(metric)),
+      by_anchors_(points.is_sparse() ||
+                  (points.has_blanks() && formula_ == kernels::Formula::half_squared)),
+      anchors_(metric, points.is_sparse()) {}
+
+void Probes::assign(RowList few) {
+  count_ = few.count;
+  if (by_anchors_) return anchors_.assign(points_, few);
+  points_.load_rows(few, rows_.room_for(few.count * points_.padded_columns()));
+}
+
+void Probes::distances(RowList many, double* out, std::size_t stride) const {
+  if (by_anchors_) return distances_by_anchors(many, out, stride);
+  constexpr std::size_t cached_values = 2048;
+  const std::size_t columns = points_.columns();
+  const std::size_t step = round_up(cached_values / columns + 1, 2 * kernels::chunk);
+  thread_local Buffer<double> room;
+  double* panel = room.room_for(step * columns);
+  for (std::size_t place = 0; place < many.count; place += step) {
+    const RowList part = slice(many, place, step);
+    points_.load_panel(part, panel);
+    kernels::active().distance_tile({formula_, columns, panel,
+                                     ceil_divide(part.count, kernels::chunk), rows_.data(), count_,
+                                     points_.padded_columns(), out + place, stride});
+  }
+}
+
+void Probes::distances_by_anchors(RowList many, double* out, std::size_t stride) const {
+  thread_local Buffer<double> room;
+  const std::size_t step = anchors_.rows_per_tile();
+  double* tile = room.room_for(step * anchors_.lanes());
+  for (std::size_t place = 0; place < many.count; place += step) {
+    const RowList part = slice(many, place, step);
+    anchors_.distances(points_, part, tile);
+    for (std::size_t probe = 0; probe < count_; ++probe) {
+      for (std::size_t row = 0; row < part.count; ++row) {
+        out[probe * stride + place + row] = tile[row * anchors_.lanes() + probe];
+      }
+    }
+  }
+  for (std::size_t probe = 0; probe < count_; ++probe) {
+    double* distances = out + probe * stride;
+    std::fill(distances + many.count, distances + round_up(many.count, kernels::chunk), 0.0);
+  }
+}
+
+}  // namespace limner

@@ -1,0 +1,169 @@
+#include "limner/centre_model.hpp"
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "base/checks.hpp"
+#include "base/lazy.hpp"
+#include "base/message.hpp"
+#include "partition/centre_filter.hpp"
+#include "partition/own_distances.hpp"
+#include "partition/problem.hpp"
+
+namespace limner {
+
+/// Each layout is as large as the centres, so only those in use are built.
+struct CentreModel::Prepared {
+  Matrix centres;
+  Metric metric = Metric::euclidean;
+  Matrix directions;
+  Lazy<CentreFilter> lazy_filter;
+  Lazy<Anchors> lazy_anchors[2];
+
+  const Matrix& used() const { return metric == Metric::cosine ? directions : centres; }
+
+  const CentreFilter& filter() const {
+    return lazy_filter.get([&] {
+      const Survey survey = survey_points(Points(TableView(used()).named("the centres")));
+      CentreFilter filter(survey, survey.farthest);
+      filter.assign(used());
+      return filter;
+    });
+  }
+
+  const Anchors& anchors(bool sparse) const {
+    return lazy_anchors[sparse ? 1 : 0].get([&] {
+      Anchors anchors(metric, sparse);
+      anchors.assign(Points(used()), row_range(0, centres.rows()));
+      return anchors;
+    });
+  }
+
+  Points points_of(const TableView& table) const {
+    check_width(table, centres.columns());
+    return Points(table, metric);
+  }
+
+  Blocks blocks_of(const Points& points) const {
+    return {points.size(),
+            (4 + points.row_cost()) * (8 + centres.rows()) / (points.is_sparse() ? 1 : 4)};
+  }
+
+  /// Builds the layout for some rows before the threads that need it start.
+  void prepare(const Points& points) const {
+    points.is_sparse() ? static_cast<void>(anchors(true)) : static_cast<void>(filter());
+  }
+
+  void label(const Points& points, const Block& block, Label* labels) const {
+    if (points.is_sparse()) return anchors(true).nearest(points, row_range(block), labels, nullptr);
+    filter().nearest(points, row_range(block), labels);
+    for (std::size_t place = 0; points.has_blanks() && place < block.count; ++place) {
+      if (points.is_blank(block.first + place)) labels[place] = 0;
+    }
+  }
+
+  double inertia(const Points& points, const Block& block, Weights weights, Label* labels) const {
+    double costs[Blocks::largest];
+    const bool cosine = metric == Metric::cosine;
+    if (points.is_sparse()) {
+      anchors(true).nearest(points, row_range(block), labels, costs);
+      for (std::size_t place = 0; !cosine && place < block.count; ++place)
+        costs[place] *= costs[place];
+    } else {
+      label(points, block, labels);
+      OwnDistances(points, used()).squared(row_range(block), labels, costs);
+      for (std::size_t place = 0; cosine && place < block.count; ++place) {
+        costs[place] = points.is_blank(block.first + place) ? 1 : costs[place] / 2;
+      }
+    }
+    return weighted_sum(block, costs, weights);
+  }
+
+  template <class T>
+  void transform(const TableView& table, Span<T> out) const {
+    const Points points = points_of(table);
+    const std::size_t count = centres.rows();
+    check_size("distances", out.size(), points.size() * count);
+    const Anchors& layout = anchors(points.is_sparse());
+    Blocks(points.size(), (4 + points.row_cost()) * layout.lanes())
+        .for_each([&](const Block& block) {
+          thread_local Buffer<double> room;
+          const std::size_t step = layout.rows_per_tile();
+          double* tile = room.room_for(step * layout.lanes());
+          for (std::size_t place = 0; place < block.count; place += step) {
+            const RowList part = slice(row_range(block), place, step);
+            layout.distances(points, part, tile);
+            for (std::size_t row = 0; row < part.count; ++row) {
+              const double* distances = tile + row * layout.lanes();
+              if (!(distances[0] <= std::numeric_limits<T>::max())) fail_not_finite(table);
+              std::transform(distances, distances + count, &out[(part.first + row) * count],
+                             [](double distance) { return static_cast<T>(distance); });
+            }
+          }
+        });
+  }
+};
+
+CentreModel::CentreModel(Matrix centres, Metric metric) {
+  check_centre_metric(metric);
+  const TableView view = TableView(centres).named("the centres");
+  check_finite(view);
+  auto prepared = std::make_shared<Prepared>();
+  if (metric == Metric::cosine) prepared->directions = directions_of(view);
+  prepared->centres = std::move(centres);
+  prepared->metric = metric;
+  prepared_ = std::move(prepared);
+}
+
+CentreModel::CentreModel(const ModelState& state) {
+  if (state.text("kind") != kind) fail<ModelFileError>("the model holds no centres");
+  try {
+    *this = CentreModel(state.matrix("centres"), metric_from_name(state.text("metric")));
+  } catch (const InvalidInput& error) {
+    fail<ModelFileError>("the model is invalid: ", error.what());
+  }
+}
+
+const Matrix& CentreModel::centres() const { return prepared_->centres; }
+
+Metric CentreModel::metric() const { return prepared_->metric; }
+
+ModelState CentreModel::state() const {
+  ModelState state;
+  state.metadata = {{"kind", kind}, {"metric", metric_name(metric())}};
+  state.set_matrix("centres", centres());
+  return state;
+}
+
+void CentreModel::predict(const TableView& table, Span<Label> labels) const {
+  const Points points = prepared_->points_of(table);
+  check_size("labels", labels.size(), points.size());
+  prepared_->prepare(points);
+  prepared_->blocks_of(points).for_each(
+      [&](const Block& block) { prepared_->label(points, block, &labels[block.first]); });
+}
+
+void CentreModel::transform(const TableView& table, Span<double> distances) const {
+  prepared_->transform(table, distances);
+}
+
+void CentreModel::transform(const TableView& table, Span<float> distances) const {
+  prepared_->transform(table, distances);
+}
+
+double CentreModel::inertia(const TableView& table, Weights weights, Span<Label> labels) const {
+  const Points points = prepared_->points_of(table);
+  check_weights(weights, points.size());
+  if (!labels.empty()) check_size("labels", labels.size(), points.size());
+  prepared_->prepare(points);
+  const double total = prepared_->blocks_of(points).sum([&](const Block& block) {
+    Label discarded[Blocks::largest];
+    return prepared_->inertia(points, block, weights,
+                              labels.empty() ? discarded : &labels[block.first]);
+  });
+  if (!std::isfinite(total)) fail_not_finite(table);
+  return total;
+}
+
+}  // namespace limner

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "limner/kmeans.hpp"
+#include "neighbours/points.hpp"
+#include "neighbours/survey.hpp"
+
+namespace limner {
+
+/// A k-means fit's checked input. Under cosine the fit is the Euclidean one on rows of length 1,
+/// with each centre scaled back to length 1.
+class Problem {
+ public:
+  Problem(const TableView& table, const CentreOptions& options, Weights weights);
+
+  const Points& points() const { return points_; }
+  const Survey& survey() const { return survey_; }
+  std::size_t clusters() const { return options_.n_clusters; }
+  Metric metric() const { return options_.metric; }
+
+  /// As given, but 0 for rows with no direction: they cannot pull a centre anywhere.
+  Weights weights() const { return weights_; }
+  Weights given_weights() const { return given_weights_; }
+
+  /// Throws unless there are enough rows to seed every cluster.
+  void check_enough_rows() const;
+
+  /// How many starts to try, where `random_default` is the usual number of random ones.
+  std::size_t start_count(std::size_t random_default) const;
+
+  /// Start number `attempt`. Seeding draws from the listed rows, with `weights` by place.
+  Matrix start(std::size_t attempt, RowList list, Weights weights) const;
+
+  /// The centres as the model shows them: rounded to the table's precision.
+  void round_like_table(Matrix& centres) const;
+
+  /// The inertia that goes with a sum of squared distances under `weights()`.
+  double inertia_from_squares(double sum) const;
+
+ private:
+  const CentreOptions& options_;
+  Points points_;
+  Weights given_weights_;
+  Weights weights_;
+  std::vector<double> weights_without_blanks_;
+  double blank_weight_ = 0;
+  Survey survey_;
+};
+
+/// Throws unless the metric is one that centres serve.
+void check_centre_metric(Metric metric);
+
+/// Scales each centre to length 1, or throws naming the one that has none.
+Matrix directions_of(const TableView& centres);
+
+}  // namespace limner

@@ -1,0 +1,71 @@
+"""What all of limner's estimators share: the core model, its columns, and their attributes."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from limner._columns import Columns
+from limner._tables import Table, as_table, check_width
+
+
+class Estimator(BaseEstimator):
+    """A fitted estimator is a core model, the columns it expects, and plain attributes."""
+
+    _state_attributes: ClassVar[tuple[str, ...]] = ()
+    """The plain attributes that a fit sets: numbers, text and arrays. `save` stores them."""
+
+    _model: Any
+    _columns: Columns | None = None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns that the model expects."""
+        return int(self._fitted_model().n_columns)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names by which a frame's columns are matched. Assign to rename them."""
+        if self._columns is None or not self._columns.named:
+            raise AttributeError(f"{type(self).__name__} was not fitted on named columns")
+        return read_only(np.array(self._columns.labels, dtype=object))
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Sequence[str]) -> None:
+        columns = Columns.of(names)
+        if not columns.named or not len(set(names)) == len(names) == self.n_features_in_:
+            raise ValueError(f"feature_names_in_ needs {self.n_features_in_} different names")
+        self._columns = columns
+
+    def _fitted_model(self) -> Any:
+        try:
+            return self._model
+        except AttributeError:
+            raise NotFittedError(
+                f"this {type(self).__name__} is not fitted; call fit first"
+            ) from None
+
+    def _table_to_score(self, X: Any) -> Table:
+        model = self._fitted_model()
+        table = as_table(X, self._columns)
+        check_width(table, model.n_columns, type(self).__name__)
+        return table
+
+    def _set_fit(self, model: Any, columns: Columns | None, **attributes: Any) -> None:
+        """Replace the whole fitted state."""
+        state = vars(self)
+        for name in self._state_attributes:
+            state.pop(name, None)
+        state.update(attributes, _model=model, _columns=columns)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """For attributes that show the core model: an edit in place could not reach it."""
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,95 @@
+"""`save` and `load`: an estimator as named arrays plus metadata. The core does the file itself."""
+
+import json
+import warnings
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+import limner
+from limner import _core
+from limner._columns import Columns
+from limner._estimator import Estimator
+from limner._scorer import model_from_state
+from limner._tables import as_floats
+
+_STORED_TYPES = (np.float64, np.float32, np.int64, np.int32, np.uint8)
+
+
+def save(model: Estimator, path: str | PathLike[str]) -> None:
+    """Write a fitted model to a file, replacing it in one step. Nothing in it is ever executed.
+
+    Code cannot be stored, so a parameter that is a function or a random generator is saved as its
+    default, with a warning. That changes only what a later `fit` would do.
+    """
+    if not isinstance(model, Estimator):
+        raise TypeError(f"save takes a fitted limner model, not {type(model).__name__}")
+    public_type = next(base for base in type(model).__mro__ if _public_type(base.__name__) is base)
+    state = model._fitted_model().state()
+    fitted = {name: vars(model)[name] for name in model._state_attributes if name in vars(model)}
+    description = {
+        "class": public_type.__name__,
+        "parameters": _store(_storable_parameters(model, public_type), state, "parameters/"),
+        "fitted": _store(fitted, state, "fitted/"),
+    }
+    state.metadata |= {"estimator": json.dumps(description), "written_by": _core.version()}
+    if model._columns is not None:
+        model._columns.store(state)
+    _core.save_model(state, path)
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Read a model that `save` wrote. A damaged or newer file raises `ModelFileError`."""
+    state = _core.load_model(path)
+    core_model = model_from_state(state)
+    columns = Columns.stored_in(state, core_model.n_columns)
+    if "estimator" not in state.metadata:
+        raise _core.ModelFileError(f"{path} was saved from C++ and has no estimator; use Scorer")
+    try:
+        description = json.loads(state.metadata["estimator"])
+        estimator_type = _public_type(description["class"])
+        if estimator_type is None:
+            raise ValueError(f"there is no estimator {description['class']!r}")
+        model = estimator_type(**description["parameters"], **state.arrays("parameters/"))
+        fitted = description["fitted"] | state.arrays("fitted/")
+        if unknown := set(fitted) - set(model._state_attributes):
+            raise ValueError(f"{estimator_type.__name__} has no {sorted(unknown)}")
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
+        raise _core.ModelFileError(
+            f"{path} is corrupt, or needs a newer release of limner: {error}"
+        ) from None
+    model._set_fit(core_model, columns, **fitted)
+    return model
+
+
+def _public_type(name: str) -> type[Estimator] | None:
+    found = getattr(limner, name) if name in limner.__all__ else None
+    return found if isinstance(found, type) and issubclass(found, Estimator) else None
+
+
+def _storable_parameters(model: Estimator, public_type: type[Estimator]) -> dict[str, Any]:
+    parameters: dict[str, Any] = public_type().get_params()
+    for name, default in parameters.items():
+        value = getattr(model, name)
+        if callable(value) or isinstance(value, (np.random.RandomState, np.random.Generator)):
+            warnings.warn(f"{name} is a live object, so it is saved as {default!r}", stacklevel=3)
+        else:
+            parameters[name] = value
+    return parameters
+
+
+def _store(values: Mapping[str, Any], state: _core.ModelState, prefix: str) -> dict[str, Any]:
+    """Put the arrays among `values` in `state`, and return the rest, ready for JSON."""
+    plain = {}
+    for name, value in values.items():
+        if isinstance(value, np.generic):
+            plain[name] = value.item()
+        elif value is None or isinstance(value, (str, int, float)):
+            plain[name] = value
+        else:
+            array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+            stored = array if array.dtype in _STORED_TYPES else as_floats(array, name)
+            state.set_array(prefix + name, np.require(stored, requirements="CA"))
+    return plain

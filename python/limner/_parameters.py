@@ -1,0 +1,55 @@
+"""Checks of parameters' types, with errors that quote the value."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+_LARGEST_COUNT = 2**63 - 1
+
+
+def count(name: str, value: Any, least: int = 1) -> int:
+    is_whole = type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+    if not is_whole or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return min(int(value), _LARGEST_COUNT)
+
+
+def not_negative(name: str, value: Any) -> float:
+    if not isinstance(value, (float, Real)) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}")
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, (bool, np.bool_)):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"{name} must be a name, not {value!r}")
+    return value
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def seed_from(random_state: Any) -> int:
+    """The core's seed. None draws from NumPy's global state, as in scikit-learn."""
+    if random_state is None:
+        return int(np.random.random_sample() * 2**53)  # noqa: NPY002
+    if isinstance(random_state, (int, np.integer)) and random_state >= 0:
+        return int(random_state) % 2**64
+    if isinstance(random_state, (np.random.RandomState, np.random.Generator)):
+        return int(random_state.random() * 2**53)
+    raise ValueError(
+        "random_state must be None, a whole number of at least 0, or a NumPy RandomState or "
+        f"Generator, not {random_state!r}"
+    )

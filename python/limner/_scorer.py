@@ -1,0 +1,88 @@
+"""Scoring with a saved model, on NumPy alone."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from limner import _core
+from limner._columns import Columns
+from limner._tables import as_floats, as_table, check_width, is_sparse
+
+_MODEL_TYPES: dict[str, Any] = {model.kind: model for model in [_core.CentreModel]}
+
+
+def model_from_state(state: _core.ModelState) -> Any:
+    kind = state.metadata.get("kind", "")
+    if kind not in _MODEL_TYPES:
+        raise _core.ModelFileError(f"the model is of the unknown kind {kind!r}; upgrade limner")
+    return _MODEL_TYPES[kind].from_state(state)
+
+
+def model_from_bytes(data: bytes) -> Any:
+    """Pickles of core models name this function, so it must stay where it is."""
+    return model_from_state(_core.decode_model(data))
+
+
+class Scorer:
+    """Scores rows with a model that `save` wrote. It never changes, so threads may share it.
+
+    Each method takes a batch (an array, a sparse matrix or a frame) and gives a result per row,
+    or one row (a vector, a mapping from column name to value, or a pandas Series) and gives that
+    row's result alone.
+    """
+
+    __slots__ = ("_columns", "_model")
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        state = _core.load_model(path)
+        self._model = model_from_state(state)
+        self._columns = Columns.stored_in(state, self._model.n_columns)
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The columns that the model expects, in order; None if it was fitted on an array."""
+        return None if self._columns is None else self._columns.labels
+
+    def predict(self, X: Any) -> Any:
+        """The cluster or class."""
+        return self._score("predict", X)
+
+    def predict_proba(self, X: Any) -> Any:
+        """The probability of each cluster or class, for models that have one."""
+        return self._score("predict_proba", X)
+
+    def score_samples(self, X: Any) -> Any:
+        """The log density, for models that have one."""
+        return self._score("score_samples", X)
+
+    def transform(self, X: Any) -> Any:
+        """The model's coordinates: for centres, the distance to each."""
+        return self._score("transform", X)
+
+    def _score(self, method: str, X: Any) -> Any:
+        score = getattr(self._model, method, None)
+        if score is None:
+            raise TypeError(f"a model of {self._model.kind} has no {method}")
+        if type(X) is not np.ndarray and not hasattr(X, "columns"):
+            X = X if is_sparse(X) else as_floats(self._in_column_order(X), "X")
+        is_one_row = getattr(X, "ndim", 2) == 1
+        table = as_table(X.reshape(1, -1) if is_one_row else X, self._columns)
+        check_width(table, self._model.n_columns, "the model")
+        result = score(table.view)
+        return result[0] if is_one_row else result
+
+    def _in_column_order(self, X: Any) -> Any:
+        """The values of a row, or rows, that name their columns."""
+        if isinstance(X, (list, tuple)) and X and hasattr(X[0], "keys"):
+            return [self._in_column_order(row) for row in X]
+        if not hasattr(X, "keys"):
+            return X
+        if self._columns is None:
+            if isinstance(X, Mapping):
+                raise ValueError("the model has no column names, so give the row as a vector")
+            return X
+        values = [value for _, value in X.items()]
+        positions = self._columns.positions_in(Columns.of(list(X.keys())))
+        return values if positions is None else [values[position] for position in positions]

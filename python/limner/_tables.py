@@ -1,0 +1,156 @@
+"""Turning what users pass as X into something the core can view. Imports only NumPy."""
+
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limner import _core
+from limner._columns import Columns
+
+_FLOAT32 = np.dtype(np.float32)
+_FLOAT64 = np.dtype(np.float64)
+_UNFRAMED = (np.ndarray, list, tuple)
+
+
+class Table(NamedTuple):
+    view: _core.Table | NDArray[Any]
+    """What the core takes."""
+    values: Any
+    """A C-ordered array or a CSR matrix, of float32 or float64."""
+    columns: Columns | None = None
+
+
+def as_table(X: Any, fitted_on: Columns | None = None, name: str = "X") -> Table:
+    """View X in place if the core can, else convert it. A frame gives the `fitted_on` columns."""
+    if not isinstance(X, _UNFRAMED):
+        if is_sparse(X):
+            return _sparse_table(X, name)
+        if (frame := as_frame(X)) is not None:
+            return _frame_table(frame, fitted_on, name)
+    values = _matrix(as_floats(X, name), name)
+    return Table(values if name == "X" else _core.Table(values, name, ()), values)
+
+
+def is_sparse(X: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(X))
+
+
+def as_frame(X: Any) -> Any:
+    """X as a narwhals frame, or None if it is no frame."""
+    if not hasattr(X, "columns"):
+        return None
+    import narwhals
+
+    frame = narwhals.from_native(X, eager_only=True, pass_through=True)
+    return frame if isinstance(frame, narwhals.DataFrame) else None
+
+
+def as_floats(values: Any, name: str) -> NDArray[Any]:
+    """float32 stays; all other numbers become float64. Masked values become NaN."""
+    if type(values) is np.ndarray and (values.dtype == _FLOAT64 or values.dtype == _FLOAT32):
+        return values
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        if array.dtype.kind not in "biufO":
+            raise ValueError(f"its values are of type {array.dtype}")
+        array = array.astype(_float_type(array.dtype), copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{name} must hold real numbers: {error}") from None
+    masked = sys.modules.get("numpy.ma")
+    if masked is not None and masked.is_masked(values):
+        return np.where(values.mask, np.nan, array)
+    return array
+
+
+def as_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
+    if sample_weight is None:
+        return None
+    weights = as_floats(sample_weight, "sample_weight")
+    if weights.ndim == 0:
+        return np.full(rows, weights, dtype=np.float64)
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {rows} rows")
+    return np.require(weights, np.float64, "CA")
+
+
+def check_width(table: Table, expected: int, owner: str) -> None:
+    width = table.values.shape[1]
+    if width != expected:
+        raise ValueError(
+            f"X has {width} features, but {owner} is expecting {expected} features as input"
+        )
+
+
+def _float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return _FLOAT32 if dtype.kind == "f" and dtype.itemsize == 4 else _FLOAT64
+
+
+def _check_two_dimensions(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"{name} must be a 2D table of rows and columns, but has shape {shape}. Reshape your "
+            "data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row."
+        )
+
+
+def _matrix(values: NDArray[Any], name: str) -> NDArray[Any]:
+    _check_two_dimensions(values.shape, name)
+    flags = values.flags
+    return values if flags.c_contiguous and flags.aligned else values.copy(order="C")
+
+
+def _sparse_table(X: Any, name: str) -> Table:
+    _check_two_dimensions(X.shape, name)
+    matrix = X.tocsr()
+    if matrix.dtype != _FLOAT32 and matrix.dtype != _FLOAT64:
+        data = as_floats(matrix.data, name)
+        matrix = type(matrix)((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+    try:
+        view = _sparse_view(matrix)
+    except _core.DuplicateEntry:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+        view = _sparse_view(matrix)
+    return Table(_core.Table(view, name, ()), matrix)
+
+
+def _sparse_view(matrix: Any) -> _core.Table:
+    index_type = np.result_type(matrix.indices, matrix.indptr)
+    return _core.Table.sparse(
+        np.ascontiguousarray(matrix.data),
+        np.ascontiguousarray(matrix.indices, index_type),
+        np.ascontiguousarray(matrix.indptr, index_type),
+        matrix.shape[1],
+    )
+
+
+def _frame_table(frame: Any, fitted_on: Columns | None, name: str) -> Table:
+    import narwhals
+
+    columns = Columns.of(frame.columns)
+    if fitted_on is not None and (positions := fitted_on.positions_in(columns)) is not None:
+        frame, columns = frame[:, positions], fitted_on
+    schema = frame.schema
+    for label, dtype in schema.items():
+        if not (
+            dtype.is_numeric() or dtype in (narwhals.Boolean, narwhals.Object, narwhals.Unknown)
+        ):
+            raise ValueError(f"column {label!r} of {name} holds {dtype} values, not numbers")
+    values = frame.to_numpy() if schema else np.empty((len(frame), 0))
+    if values.dtype == object:
+        values = np.column_stack(
+            [_column_values(frame.get_column(label), name) for label in schema]
+        )
+    values = _matrix(as_floats(values, name), name)
+    return Table(_core.Table(values, name, columns.labels), values, columns)
+
+
+def _column_values(column: Any, name: str) -> NDArray[Any]:
+    values = np.where(column.is_null().to_numpy(), np.nan, column.to_numpy())
+    return as_floats(values, f"column {column.name!r} of {name}")

@@ -1,0 +1,125 @@
+"""What the full and the mini-batch k-means share."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+
+from limner import _core, _parameters
+from limner._estimator import Estimator, read_only
+from limner._tables import Table, as_floats, as_table, as_weights, is_sparse
+
+
+class FewDistinctRowsWarning(ConvergenceWarning):
+    """The table has fewer distinct rows than clusters were asked for."""
+
+
+class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
+    n_clusters: int
+    init: Any
+    n_init: int | str
+    metric: str
+    random_state: Any
+    _precision: str
+
+    @property
+    def cluster_centers_(self) -> NDArray[np.floating]:
+        """A row per centre, in the table's precision. Assign a whole array to move them."""
+        return read_only(self._fitted_model().centres.astype(self._precision, copy=False))
+
+    @cluster_centers_.setter
+    def cluster_centers_(self, centres: ArrayLike) -> None:
+        values = as_table(as_floats(centres, "cluster_centers_"), name="cluster_centers_").values
+        if self._columns is not None and values.shape[1] != self.n_features_in_:
+            raise ValueError(f"cluster_centers_ needs the {self.n_features_in_} fitted columns")
+        self._model = _core.CentreModel(values, self._checked_metric())
+        self._precision = values.dtype.char
+        self._centres_were_assigned()
+
+    def _centres_were_assigned(self) -> None:
+        """For subclasses that keep more about the centres."""
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self._fitted_model().centres)
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int32]:
+        """Fit, and give each row's cluster."""
+        labels = getattr(self.fit(X, sample_weight=sample_weight), "labels_", None)
+        return self.predict(X) if labels is None else labels
+
+    def predict(self, X: Any) -> NDArray[np.int32]:
+        """Each row's nearest centre. A tie goes to the lowest number."""
+        labels: NDArray[np.int32] = self._fitted_model().predict(self._table_to_score(X).view)
+        return labels
+
+    def transform(self, X: Any) -> NDArray[np.floating]:
+        """Each row's distance to every centre: Euclidean, or one minus the cosine."""
+        distances: NDArray[np.floating] = self._fitted_model().transform(
+            self._table_to_score(X).view
+        )
+        return distances
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of X, so that higher is better."""
+        table = self._table_to_score(X)
+        return -float(
+            self._model.inertia(table.view, as_weights(sample_weight, table.values.shape[0]))
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _checked_metric(self) -> str:
+        return _parameters.one_of("metric", self.metric, ("euclidean", "cosine"))
+
+    def _configure(
+        self, options: _core.CentreOptions, table: Table | None, usual_starts: int
+    ) -> None:
+        """Set the options that both fits have. With no table there is nothing to seed."""
+        clusters = _parameters.count("n_clusters", self.n_clusters)
+        is_auto = isinstance(self.n_init, str) and self.n_init == "auto"
+        n_init = 0 if is_auto else _parameters.count("n_init, unless 'auto',", self.n_init)
+        seed = _parameters.seed_from(self.random_state)
+        random_rows = False
+        starts = []
+        if isinstance(self.init, str):
+            random_rows = _parameters.one_of("init", self.init, ("k-means++", "random")) == "random"
+        elif table is not None and callable(self.init):
+            random_state = np.random.RandomState(seed % 2**32)
+            starts = [
+                _as_start(self.init(table.values, clusters, random_state=random_state), table)
+                for _ in range(n_init or usual_starts)
+            ]
+        elif table is not None:
+            starts = [_as_start(self.init, table)]
+        options.configure(clusters, self._checked_metric(), random_rows, n_init, starts, seed)
+
+    def _warn_of_shortfalls(self, result: dict[str, Any], advice: str) -> None:
+        if result["occupied_clusters"] < self.n_clusters:
+            warnings.warn(
+                f"X has only {result['occupied_clusters']} distinct rows, so some of the "
+                f"n_clusters={self.n_clusters} clusters are empty; ask for fewer",
+                FewDistinctRowsWarning,
+                stacklevel=3,
+            )
+        elif not result["converged"]:
+            warnings.warn(
+                f"{type(self).__name__} did not converge within max_iter={self.max_iter}; {advice}",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+
+def _as_start(init: Any, table: Table) -> NDArray[Any]:
+    start: NDArray[Any] = as_table(
+        init.toarray() if is_sparse(init) else init, table.columns, "init"
+    ).values
+    return start

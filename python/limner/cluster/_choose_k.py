@@ -1,0 +1,102 @@
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import clone
+
+from limner import _parameters
+from limner.cluster._centres import FewDistinctRowsWarning
+from limner.cluster._criteria import GENERAL_CRITERIA, Criterion, Trial, labels_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False)
+class KChoice:
+    """The chosen `k`, its fitted `model`, and a `table` of the criterion's figures for each k."""
+
+    k: int
+    model: Any
+    table: pd.DataFrame
+    criterion: str
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the criterion against k, with the choice marked."""
+        import matplotlib.pyplot as plt
+        from matplotlib.ticker import MaxNLocator
+
+        ax = plt.subplots(layout="constrained")[1] if ax is None else ax
+        values = self.table[self.criterion]
+        errors = self.table.get(f"{self.criterion}_error")
+        ax.errorbar(self.table.index, values, errors, marker="o", capsize=3)
+        ax.axvline(self.k, color="grey", linestyle=":", label=f"chosen: k = {self.k}")
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.set_xlabel("number of clusters, k")
+        ax.set_ylabel(self.criterion.replace("_", " "), parse_math=False)
+        ax.legend(frameon=False)
+        return ax
+
+
+def choose_k(
+    estimator: Any,
+    X: Any,
+    ks: Iterable[int] = range(1, 11),
+    criterion: str | Criterion = "auto",
+) -> KChoice:
+    """Fit a copy of `estimator` for each k, and keep the best.
+
+    `criterion` is "silhouette" (the default), "calinski_harabasz", "gap", or a `Criterion` of your
+    own. Only the gap statistic can answer 1. A k that the criterion cannot judge, or that X has
+    too few distinct rows for, is left out. The estimator's `random_state` seeds everything.
+    """
+    import pandas as pd
+
+    rule = _find_criterion(estimator, criterion)
+    asked = sorted({_parameters.count("each of ks", k) for k in ks})
+    rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    least = 2 if rule.needs_contrast else 1
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FewDistinctRowsWarning)
+        fits = _fit_each(estimator, X, [k for k in asked if least <= k < max(rows, 2)])
+        models = {k: model for k, model in fits if _fills_its_clusters(model, X, k)}
+        if not models:
+            raise ValueError(
+                f"{rule.name} can judge none of ks={asked} here: it needs a k of at least {least}, "
+                f"below X's {rows} rows, and no more than its distinct rows"
+            )
+        seed = _parameters.seed_from(getattr(estimator, "random_state", 0))
+        metric = getattr(estimator, "metric", "euclidean")
+        trial = Trial(X, models, metric, partial(_fit_each, estimator), np.random.default_rng(seed))
+        table = pd.DataFrame(rule.measure(trial), index=pd.Index(list(models), name="k"))
+    k = int(table[rule.name].idxmax()) if rule.pick is None else rule.pick(table)
+    return KChoice(k, models[k], table, rule.name)
+
+
+def _find_criterion(estimator: Any, criterion: str | Criterion) -> Criterion:
+    """An estimator may bring criteria of its own, the first of which is its default."""
+    if isinstance(criterion, Criterion):
+        return criterion
+    rules: list[Criterion] = [*getattr(estimator, "_k_criteria", ()), *GENERAL_CRITERIA]
+    by_name = {"auto": rules[0]} | {rule.name: rule for rule in rules}
+    name = _parameters.text("criterion", criterion).replace("-", "_")
+    return by_name[_parameters.one_of("criterion", name, by_name)]
+
+
+def _fit_each(estimator: Any, X: Any, ks: Iterable[int]) -> Iterator[tuple[int, Any]]:
+    parameters = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+    name = next((name for name in ("n_clusters", "n_components") if name in parameters), None)
+    if name is None:
+        raise ValueError(f"estimator must have n_clusters or n_components, unlike {estimator!r}")
+    for k in ks:
+        yield k, clone(estimator).set_params(**{name: k}).fit(X)
+
+
+def _fills_its_clusters(model: Any, X: Any, k: int) -> bool:
+    return not hasattr(model, "n_clusters") or labels_of(model, X).max() + 1 == k

@@ -1,0 +1,123 @@
+"""Ways to judge a number of clusters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limner import _core
+from limner._tables import as_table, is_sparse
+from limner.cluster._labels import label_codes
+from limner.cluster._silhouette import silhouette_score
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_GAP_REFERENCES = 20
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The fits that `choose_k` is comparing."""
+
+    X: Any
+    models: Mapping[int, Any]
+    metric: str
+    refit: Callable[[Any, Iterable[int]], Iterator[tuple[int, Any]]]
+    """Fits the same estimator to other data, for each of some ks."""
+    rng: np.random.Generator
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """A rule for `choose_k`.
+
+    `measure` gives columns of figures, a value per model of the trial, one of them under `name`.
+    `pick` takes those as a frame indexed by k and gives the best k; by default, that of the highest
+    value. With `needs_contrast`, only 2 to n - 1 clusters can be judged.
+    """
+
+    name: str
+    measure: Callable[[Trial], Mapping[str, Iterable[float]]]
+    pick: Callable[[pd.DataFrame], int] | None = None
+    needs_contrast: bool = False
+
+
+def labels_of(model: Any, X: Any) -> NDArray[np.intp]:
+    labels = model.labels_ if hasattr(model, "labels_") else model.predict(X)
+    return label_codes(labels, len(labels))
+
+
+def _silhouettes(trial: Trial) -> dict[str, list[float]]:
+    return {
+        "silhouette": [
+            silhouette_score(trial.X, labels_of(model, trial.X), metric=trial.metric)
+            for model in trial.models.values()
+        ]
+    }
+
+
+def _sums_of_squares(X: Any, models: Iterable[Any], metric: str) -> NDArray[np.float64]:
+    """Within each model's clusters; a model of None is one cluster."""
+    if metric == "precomputed":
+        raise ValueError("this criterion needs the rows themselves; use criterion='silhouette'")
+    view = as_table(X).view
+    squared_metric = "cosine" if metric == "cosine" else "euclidean"
+    labelings = ([] if model is None else labels_of(model, X) for model in models)
+    return np.array([_core.sum_of_squares(view, labels, squared_metric) for labels in labelings])
+
+
+def _calinski_harabasz(trial: Trial) -> dict[str, NDArray[np.float64]]:
+    sums = _sums_of_squares(trial.X, [None, *trial.models.values()], trial.metric)
+    total, within = sums[0], sums[1:]
+    ks, rows = np.array(list(trial.models)), np.shape(trial.X)[0]
+    with np.errstate(divide="ignore"):
+        return {"calinski_harabasz": (total - within) / (ks - 1) / (within / (rows - ks))}
+
+
+def _gap(trial: Trial) -> dict[str, NDArray[np.float64]]:
+    """Tibshirani, Walther and Hastie's gap, against a uniform box along the principal axes."""
+    if is_sparse(trial.X):
+        raise ValueError(
+            "the gap statistic compares X with dense tables; use criterion='silhouette'"
+        )
+    observed = _sums_of_squares(trial.X, trial.models.values(), trial.metric)
+    rows = as_table(trial.X).values.astype(np.float64)
+    if trial.metric == "cosine":
+        rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)
+    mean = rows.mean(axis=0)
+    rows -= mean
+    axes = np.linalg.svd(rows, full_matrices=False).Vh
+    along = rows @ axes.T
+    low, high = along.min(axis=0), along.max(axis=0)
+    references = []
+    for _ in range(_GAP_REFERENCES):
+        box = trial.rng.uniform(low, high, along.shape) @ axes + mean
+        models = (model for _, model in trial.refit(box, trial.models))
+        references.append(_sums_of_squares(box, models, trial.metric))
+    tiny = np.finfo(float).tiny
+    logs = np.log(np.maximum(references, tiny))
+    return {
+        "gap": logs.mean(axis=0) - np.log(np.maximum(observed, tiny)),
+        "gap_error": logs.std(axis=0) * np.sqrt(1 + 1 / _GAP_REFERENCES),
+    }
+
+
+def _first_unbeaten_gap(table: pd.DataFrame) -> int:
+    """The smallest k that no larger one beats by two standard errors of the difference.
+
+    The usual rule looks only at k + 1, and so answers 1 for many groups that lie evenly apart.
+    """
+    assured = table["gap"] - 2 * np.sqrt(2) * table["gap_error"]
+    return int(next(k for k, gap in table["gap"].items() if (gap >= assured.loc[k:]).all()))
+
+
+GENERAL_CRITERIA = (
+    Criterion("silhouette", _silhouettes, needs_contrast=True),
+    Criterion("calinski_harabasz", _calinski_harabasz, needs_contrast=True),
+    Criterion("gap", _gap, _first_unbeaten_gap),
+)
