@@ -20,12 +20,12 @@ add_library(limner
   src/neighbours/survey.cpp
   src/neighbours/transposed_points.cpp
   src/partition/assignment.cpp
+  src/partition/bounded_assignment.cpp
   src/partition/centre_filter.cpp
   src/partition/centre_groups.cpp
   src/partition/centre_model.cpp
   src/partition/cluster_sums.cpp
   src/partition/empty_clusters.cpp
-  src/partition/group_assignment.cpp
   src/partition/kmeans.cpp
   src/partition/kmeans_plus_plus.cpp
   src/partition/lead_assignment.cpp

@@ -38,6 +38,18 @@ class DenseReader {
     visit(last_, partial_);
   }
 
+  /// Calls `visit(column, low, high)` for each pair of vectors of a row; `high` may be zeros.
+  template <class Visit>
+  LIMNER_INLINE void for_each_pair(size_t row, const Visit& visit) const {
+    size_t column = 0;
+    for (; column + double_lanes < last_; column += 2 * double_lanes) {
+      visit(column, read(row, column, WholeLoad{}), read(row, column + double_lanes, WholeLoad{}));
+    }
+    const Doubles last = read(row, last_, partial_);
+    column < last_ ? visit(column, read(row, column, WholeLoad{}), last)
+                   : visit(column, last, Doubles(0.0));
+  }
+
   template <class Loader>
   LIMNER_INLINE Doubles read(size_t row, size_t column, const Loader& loader) const {
     const Doubles raw = loader(values_ + row * stride_ + column);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the two float searches for the nearest centre share.
+// What the float searches for the nearest centre share.
 
 #include "kernels/dense_rows.hpp"
 

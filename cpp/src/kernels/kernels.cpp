@@ -6,6 +6,7 @@
 #include "kernels/distance_tile.hpp"
 #include "kernels/reductions.hpp"
 #include "kernels/search_all.hpp"
+#include "kernels/search_centres.hpp"
 #include "kernels/search_groups.hpp"
 #include "kernels/sparse_rows.hpp"
 
@@ -25,7 +26,8 @@ constexpr Table make_table() {
   table.narrow_chunk = narrow_chunk;
   table.search_all = search_all;
   table.spend_leads = spend_leads;
-  table.loosen_groups = loosen_groups;
+  table.loosen_bounds = loosen_bounds;
+  table.search_centres = search_centres;
   table.search_groups = search_groups;
   table.add_savings = add_savings;
   table.add_margins = add_margins;

@@ -95,21 +95,25 @@ constexpr int index_bits = 8;
 
 constexpr std::size_t most_groups = 64;
 
-/// Bounds for rows against groups of whole chunks of centres. Centres are known by panel position.
-struct GroupBounds {
+/// Stands for a length or a squared length above every real one.
+constexpr float no_bound = 1e37F;
+
+/// Bounds for rows against centres, which are known by panel position and searched in groups of
+/// whole chunks. A row has a lower bound for each group or, with groups of one chunk, each centre.
+struct Bounds {
   const float* centres;  ///< The filter's centres, row-major, each padded to a whole chunk.
   std::size_t groups;
   std::size_t group_size;
-  std::size_t stride;        ///< `groups`, padded to a whole chunk.
+  std::size_t stride;        ///< Lower bounds a row, padded to a whole chunk with `no_bound`.
   const float* drift;        ///< How far each centre has just moved.
-  const float* group_drift;  ///< The most in each group; `stride` of them.
+  const float* lower_drift;  ///< The most among each lower bound's centres.
   std::int32_t* position;    ///< Each row's centre.
   float* upper;              ///< Each row's distance to it, at most.
-  float* lower;              ///< Each row's distance to the others of each group, at least.
+  float* lower;              ///< Each row's distance to other centres, at least.
 };
 
-/// Rows that `search_groups` packs at a time, at most.
-constexpr std::size_t group_batch = 512;
+/// Rows that a bounded search takes at a time, at most.
+constexpr std::size_t bounded_batch = 512;
 
 struct Table {
   const char* name;
@@ -154,13 +158,15 @@ struct Table {
                              std::size_t* spent);
 
   /// Loosens the bounds of consecutive rows by the drift. Lists those that might change centre.
-  std::size_t (*loosen_groups)(const GroupBounds&, std::size_t first, std::size_t count,
+  std::size_t (*loosen_bounds)(const Bounds&, std::size_t first, std::size_t count,
                                std::size_t* open);
 
-  /// Searches the groups that each row's bounds leave open, and renews them. `doubts` gets a bit
+  /// Searches the centres that each row's bounds leave open, and renews them. `doubts` gets a bit
   /// for each group that may yet hold a nearer centre. `packed` holds the rows, padded to chunks.
-  void (*search_groups)(const Rows&, RowList, const Filter&, const GroupBounds&, float* packed,
-                        std::uint64_t* doubts);
+  using BoundedSearch = void (*)(const Rows&, RowList, const Filter&, const Bounds&, float* packed,
+                                 std::uint64_t* doubts);
+  BoundedSearch search_groups;
+  BoundedSearch search_centres;
 
   /// For candidates' `distances[candidate][row]`, adds each one's weighted saving on `current` to
   /// `savings`, and sets its bit in `improves[row]`. Rows are padded, with `current` zero.

@@ -96,7 +96,7 @@ inline size_t first_smallest(const double* values, size_t count) {
     for (size_t i = start; i < smaller(start + mask_bits, count); i += double_lanes) {
       equal |= (load(values + smaller(i, last)) == target).mask() << (smaller(i, last) - base);
     }
-    if (equal != 0) return base + static_cast<size_t>(__builtin_ctzll(equal));
+    if (equal != 0) return base + lowest_bit(equal);
   }
   return 0;
 }

@@ -3,11 +3,15 @@
 // Rows against every centre, with rows in lanes: products and the two best stay in registers.
 
 #include "kernels/filter.hpp"
+#include "kernels/lookahead.hpp"
 
 namespace limner::kernels {
 namespace {
 
 constexpr size_t tile_rows = 2 * float_lanes;
+
+/// Centres scored at once.
+constexpr size_t together = register_count / 4;
 
 /// Writes one vector of rows as `tile[column][row]`, times -2, and returns their squared lengths.
 template <class Reader>
@@ -74,8 +78,8 @@ LIMNER_INLINE void score_centres(const Filter& filter, size_t columns, size_t fi
 }
 
 void search_tile(const Filter& filter, size_t columns, const float* tile,
-                 const Floats (&lengths)[2], std::int32_t* positions, float* leads) {
-  constexpr size_t together = register_count / 4;
+                 const Floats (&lengths)[2], Lookahead lookahead, size_t lines_per_step,
+                 std::int32_t* positions, float* leads) {
   constexpr size_t span = index_mask + 1;
   Podium best[2];
   Ints best_span[2] = {Ints(0), Ints(0)};
@@ -84,9 +88,13 @@ void search_tile(const Filter& filter, size_t columns, const float* tile,
     Podium podiums[2];
     size_t centre = start;
     for (; centre + together / 2 < end; centre += together) {
+      lookahead.fetch(lines_per_step);
       score_centres<together>(filter, columns, centre, tile, lengths, podiums);
     }
-    if (centre < end) score_centres<together / 2>(filter, columns, centre, tile, lengths, podiums);
+    if (centre < end) {
+      lookahead.fetch(lines_per_step);
+      score_centres<together / 2>(filter, columns, centre, tile, lengths, podiums);
+    }
     for (size_t v = 0; v < 2; ++v) {
       const Ints here(static_cast<std::int32_t>(start));
       best_span[v] = xsimd::select(podiums[v].first < best[v].first, here, best_span[v]);
@@ -103,19 +111,20 @@ void search_tile(const Filter& filter, size_t columns, const float* tile,
 
 inline void search_all(const Rows& rows, RowList list, const Filter& filter, float* tile,
                        std::int32_t* positions, float* leads) {
+  const size_t ahead = rows.columns <= 32 ? 2 * tile_rows : tile_rows;
   with_reader(rows, [=](const auto reader) {
+    Lookahead lookahead(rows, list);
+    const size_t steps = (filter.centres + together - 1) / together;
+    const size_t lines_per_step = (lookahead.aim(0, tile_rows) + steps - 1) / steps;
     for (size_t first = 0; first < list.count; first += tile_rows) {
       Floats lengths[2];
       for (size_t v = 0; v < 2; ++v) {
         lengths[v] =
             pack_lanes(reader, list, first + v * float_lanes, filter, tile + v * float_lanes);
       }
-      if (list.ids != nullptr) {
-        const size_t end = smaller(first + 2 * tile_rows, list.count);
-        for (size_t place = first + tile_rows; place < end; ++place)
-          reader.prefetch(list.ids[place]);
-      }
-      search_tile(filter, reader.columns(), tile, lengths, positions + first, leads + first);
+      lookahead.aim(first + ahead, tile_rows);
+      search_tile(filter, reader.columns(), tile, lengths, lookahead, lines_per_step,
+                  positions + first, leads + first);
     }
   });
 }

@@ -9,6 +9,7 @@
 
 #define LIMNER_INLINE inline __attribute__((always_inline))
 #define LIMNER_INLINE_LAMBDA __attribute__((always_inline))
+#define LIMNER_NOINLINE __attribute__((noinline))
 #define LIMNER_UNROLL _Pragma("GCC unroll 32")
 
 namespace limner::kernels {
@@ -30,6 +31,10 @@ LIMNER_INLINE T smaller(T a, T b) {
 }
 
 LIMNER_INLINE size_t padded(size_t count, size_t step) { return (count + step - 1) / step * step; }
+
+LIMNER_INLINE size_t lowest_bit(std::uint64_t bits) {
+  return static_cast<size_t>(__builtin_ctzll(bits));
+}
 
 LIMNER_INLINE Doubles load(const double* values) { return Doubles::load_unaligned(values); }
 

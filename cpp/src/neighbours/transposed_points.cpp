@@ -79,15 +79,29 @@ void TransposedPoints::squared_distances(const Points& points, RowList list, dou
 void TransposedPoints::add_row(std::size_t point, const Points& points, std::size_t row,
                                double weight) {
   written_is_known_ = false;
-  CompensatedSum squares = squares_[point];
-  double* values = &values_[point];
-  points.for_each_entry(row, [&, lanes = lanes_](std::size_t column, double value) {
-    double& stored = values[column * lanes];
-    squares.add(-(stored * stored));
-    stored += weight * value;
-    squares.add(stored * stored);
-  });
-  squares_[point] = squares;
+  // The stores go first, in a loop short enough for many cache misses to overlap.
+  constexpr std::size_t batch = 256;
+  double before[batch];
+  double after[batch];
+  std::size_t count = 0;
+  const auto book_squares = [&] {
+    CompensatedSum added;
+    CompensatedSum removed;
+    for (std::size_t i = 0; i < count; ++i) {
+      added.add(after[i] * after[i]);
+      removed.add(-(before[i] * before[i]));
+    }
+    squares_[point].add(added);
+    squares_[point].add(removed);
+    count = 0;
+  };
+  points.for_each_entry(
+      row, [&, values = &values_[point], lanes = lanes_](std::size_t column, double value) {
+        before[count] = values[column * lanes];
+        after[count] = values[column * lanes] = before[count] + weight * value;
+        if (++count == batch) book_squares();
+      });
+  book_squares();
 }
 
 void TransposedPoints::clear(std::size_t point) {

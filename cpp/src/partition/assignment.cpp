@@ -1,7 +1,5 @@
 #include "partition/assignment.hpp"
 
-#include <cstdlib>
-
 #include "neighbours/anchors.hpp"
 
 namespace limner {
@@ -89,17 +87,18 @@ std::unique_ptr<Assignment> make_assignment(const Problem& problem, const Matrix
   using kernels::chunk;
   const std::size_t clusters = problem.clusters();
   const std::size_t columns = problem.points().columns();
-  constexpr std::size_t largest_group = std::size_t{1} << kernels::index_bits;
+  // Looking after a row's bounds costs as much as a few thousand products in the plain search.
+  if (clusters <= chunk || clusters * (columns + 4) < 8192)
+    return make_lead_assignment(problem, start);
   // A row's bounds take a cache line, or up to as much room as its values in float.
-  const std::size_t affordable = std::clamp(columns / chunk * chunk, chunk, kernels::most_groups);
-  const std::size_t group_size =
-      std::min(round_up(ceil_divide(clusters, affordable), chunk), largest_group);
-  bool groups_pay = clusters > 2 * chunk && clusters * (columns + 4) >= 2048;
-  if (const char* e = std::getenv("GRP")) groups_pay = *e == '1';
-  if (groups_pay && clusters <= group_size * kernels::most_groups) {
-    return make_group_assignment(problem, start, group_size);
+  if (columns >= std::max<std::size_t>(clusters, 384) && clusters <= chunk * kernels::most_groups) {
+    return make_bounded_assignment(problem, start, 1);
   }
-  return make_lead_assignment(problem, start);
+  constexpr std::size_t widest_span = std::size_t{1} << kernels::index_bits;
+  if (clusters > widest_span * kernels::most_groups) return make_lead_assignment(problem, start);
+  const std::size_t affordable = std::clamp(columns / chunk * chunk, chunk, kernels::most_groups);
+  return make_bounded_assignment(
+      problem, start, std::min(round_up(ceil_divide(clusters, affordable), chunk), widest_span));
 }
 
 }  // namespace limner

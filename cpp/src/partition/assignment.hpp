@@ -52,8 +52,9 @@ std::unique_ptr<Assignment> make_assignment(const Problem& problem, const Matrix
 /// Remembers one number a row: by how much its centre is nearer than any other.
 std::unique_ptr<Assignment> make_lead_assignment(const Problem& problem, const Matrix& start);
 
-/// Remembers, for each row, how far each group of `group_size` nearby centres is at least.
-std::unique_ptr<Assignment> make_group_assignment(const Problem& problem, const Matrix& start,
-                                                  std::size_t group_size);
+/// Remembers, for each row, how far each `span` of nearby centres is at least. A span is one centre
+/// or whole chunks of them.
+std::unique_ptr<Assignment> make_bounded_assignment(const Problem& problem, const Matrix& start,
+                                                    std::size_t span);
 
 }  // namespace limner

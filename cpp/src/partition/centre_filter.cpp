@@ -10,9 +10,6 @@ namespace {
 // Scaled to about this power of two, squares have room in float both above and below.
 constexpr int scaled_reach_exponent = 30;
 
-// Above every real score, yet finite.
-constexpr float padding_length = 1e37F;
-
 /// With u = 2^-24, rows at X from the origin and a centre at C, rounding the inputs and summing d
 /// products puts a score within (d + 5) u (X + C)^2 + d u X^2 of the true D^2. As C <= X + D, that
 /// is at most g (7 X^2 + 3 D^2) for the g below. The centre's number takes 2^-15 more. The spare
@@ -47,7 +44,7 @@ void CentreFilter::assign(const Matrix& centres) {
                  kernels::active().narrow_chunk(filter_, columns, exact_.panel() + first * columns,
                                                 panel + first * columns, squared_length + first);
                });
-  std::fill(squared_length + centres.rows(), squared_length + lanes, padding_length);
+  std::fill(squared_length + centres.rows(), squared_length + lanes, kernels::no_bound);
   filter_.panel = panel;
   filter_.squared_length = squared_length;
   filter_.centres = centres.rows();

@@ -1,0 +1,1 @@
+"""Races limner against its peers. Run ``python -m bench --help``."""

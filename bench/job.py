@@ -1,0 +1,25 @@
+"""What a race is made of."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Run = Callable[[], Any]
+Entrant = Callable[[Any], Run]
+"""Takes the job's input, does its imports and set-up, and gives the call to be timed."""
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    title: str
+    load: Callable[[], Any]
+    entrants: Mapping[str, Entrant]
+    """Peers may appear under several settings, as "peer: setting". The first entrant is limner."""
+    quality: Callable[[Any, Any], float]
+    """Judges an entrant's output, given the input."""
+    quality_name: str
+    target: float = 3
+    """The lead to reach over the fastest peer."""
+    seeded: bool = False
+    """Each run draws other random numbers, so time and quality are means over runs."""
