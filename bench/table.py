@@ -65,8 +65,9 @@ def describe_machine(threads: int) -> str:
     names = sorted({re.split(r"[^\w-]", line)[0] for line in wanted} & set(installed))
     return (
         f"{cpu.get('model name', platform.machine())} (family {cpu.get('cpu family', 'unknown')}), "
-        f"{threads} threads, {_core.instruction_set()} kernels; Python {platform.python_version()}, "
-        f"limner {_core.version()}, {', '.join(f'{name} {installed[name]}' for name in names)}."
+        f"{threads} threads, {_core.instruction_set()} kernels; "
+        f"Python {platform.python_version()}, limner {_core.version()}, "
+        f"{', '.join(f'{name} {installed[name]}' for name in names)}."
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from limner import _core
+from limner._wording import listed
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,5 @@ class Columns:
         return cls(tuple(labels), "names" in stored)
 
 
-def _listed(labels: Sequence[str], most: int = 8) -> str:
-    shown = ", ".join(map(repr, labels[:most]))
-    rest = f" and {len(labels) - most} more" if len(labels) > most else ""
-    return f"{'column' if len(labels) == 1 else 'columns'} {shown}{rest}"
+def _listed(labels: Sequence[str]) -> str:
+    return f"{'column' if len(labels) == 1 else 'columns'} {listed(list(map(repr, labels)))}"

@@ -10,9 +10,8 @@ import numpy as np
 
 import limner
 from limner import _core
-from limner._columns import Columns
 from limner._estimator import Estimator
-from limner._scorer import model_from_state
+from limner._scorer import open_model
 from limner._tables import as_floats
 
 _STORED_TYPES = (np.float64, np.float32, np.int64, np.int32, np.uint8)
@@ -42,9 +41,7 @@ def save(model: Estimator, path: str | PathLike[str]) -> None:
 
 def load(path: str | PathLike[str]) -> Any:
     """Read a model that `save` wrote. A damaged or newer file raises `ModelFileError`."""
-    state = _core.load_model(path)
-    core_model = model_from_state(state)
-    columns = Columns.stored_in(state, core_model.n_columns)
+    state, core_model, columns = open_model(path)
     if "estimator" not in state.metadata:
         raise _core.ModelFileError(f"{path} was saved from C++ and has no estimator; use Scorer")
     try:

@@ -20,6 +20,16 @@ def model_from_state(state: _core.ModelState) -> Any:
     return _MODEL_TYPES[kind].from_state(state)
 
 
+def open_model(path: str | PathLike[str]) -> tuple[_core.ModelState, Any, Columns | None]:
+    """A file's contents, the core model in it, and that model's columns."""
+    state = _core.load_model(path)
+    try:
+        model = model_from_state(state)
+        return state, model, Columns.stored_in(state, model.n_columns)
+    except UnicodeDecodeError:
+        raise _core.ModelFileError(f"{path} is corrupt: its text is not UTF-8") from None
+
+
 def model_from_bytes(data: bytes) -> Any:
     """Pickles of core models name this function, so it must stay where it is."""
     return model_from_state(_core.decode_model(data))
@@ -36,9 +46,7 @@ class Scorer:
     __slots__ = ("_columns", "_model")
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        state = _core.load_model(path)
-        self._model = model_from_state(state)
-        self._columns = Columns.stored_in(state, self._model.n_columns)
+        _, self._model, self._columns = open_model(path)
 
     @property
     def columns(self) -> tuple[str, ...] | None:

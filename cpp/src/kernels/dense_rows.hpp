@@ -156,11 +156,12 @@ inline double add_moments(const Rows& rows, RowList list, const double* weights,
 }
 
 inline void add_transfers(const Rows& rows, const Transfer* transfers, size_t count,
-                          const double* origin, double* sums, size_t stride) {
+                          const double* origins, double* sums, size_t stride) {
   with_reader(rows, [=](const auto reader) {
     for (size_t place = 0; place < count; ++place) {
       const Transfer transfer = transfers[place];
       const size_t upcoming = transfers[smaller(place + rows_ahead, count - 1)].row;
+      const double* origin = origins + static_cast<size_t>(transfer.cluster) * stride;
       double* sum = sums + static_cast<size_t>(transfer.cluster) * stride;
       reader.for_each_vector([&](size_t column, const auto& loader) LIMNER_INLINE_LAMBDA {
         reader.prefetch(upcoming, column);

@@ -129,8 +129,8 @@ struct Table {
   double (*add_moments)(const Rows&, RowList, const double* weights, const double* origin,
                         double* sums, double* farthest);
 
-  /// Adds `weight * (x - origin)` to each transfer's row of `sums`; `stride` is padded.
-  void (*add_transfers)(const Rows&, const Transfer*, std::size_t count, const double* origin,
+  /// Adds `weight * (x - origin)` to a sum, both by the transfer's cluster; `stride` is padded.
+  void (*add_transfers)(const Rows&, const Transfer*, std::size_t count, const double* origins,
                         double* sums, std::size_t stride);
 
   /// Each dense row's squared distance to its own row of `centres`.

@@ -9,7 +9,7 @@ namespace limner {
 /// Where points lie and how widely.
 struct Survey {
   /// A point amid dense rows that outliers do not drag; zero for sparse ones, which must stay
-  /// sparse. Sums taken about it lose no digits. Padded to a whole chunk.
+  /// sparse. Padded to a whole chunk.
   std::vector<double> origin;
   /// The most that any value differs from the origin's.
   double farthest = 0;

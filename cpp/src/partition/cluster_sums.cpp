@@ -10,12 +10,15 @@ namespace limner {
 
 using kernels::Transfer;
 
-ClusterSums::ClusterSums(const Points& points, std::size_t clusters,
-                         const std::vector<double>& origin)
-    : points_(points), origin_(origin), stride_(points.padded_columns()), tallies_(clusters) {
-  require_memory(8 * static_cast<double>(clusters) * static_cast<double>(stride_),
+ClusterSums::ClusterSums(const Points& points, std::size_t clusters)
+    : points_(points),
+      stride_(points.padded_columns()),
+      origin_stride_(points.is_sparse() ? 0 : stride_),
+      tallies_(clusters) {
+  require_memory(8 * static_cast<double>(clusters) * static_cast<double>(stride_ + origin_stride_),
                  "summing the clusters", "use fewer clusters or columns");
   sums_ = Buffer<double>(clusters * stride_, 0);
+  origins_ = Buffer<double>(std::max(stride_, clusters * origin_stride_), 0);
 }
 
 /// `source(item, emit)` calls `emit(row, weight, cluster)` at most twice.
@@ -50,14 +53,19 @@ void ClusterSums::accumulate(std::size_t items, const Source& source) {
 
 void ClusterSums::add_transfers(Span<const Transfer> transfers) {
   for (const Transfer& transfer : transfers) {
-    Tally& tally = tallies_[static_cast<std::size_t>(transfer.cluster)];
+    const auto cluster = static_cast<std::size_t>(transfer.cluster);
+    Tally& tally = tallies_[cluster];
+    if (!tally.has_origin && !points_.is_sparse()) {
+      points_.copy_row(transfer.row, origin(cluster));
+      tally.has_origin = true;
+    }
     tally.weight += transfer.weight;
     tally.rows += transfer.weight > 0 ? 1 : -1;
     tally.changed = true;
   }
   if (!points_.is_sparse()) {
     return kernels::active().add_transfers(points_.rows(), transfers.data(), transfers.size(),
-                                           origin_.data(), sums_.data(), stride_);
+                                           origins_.data(), sums_.data(), stride_);
   }
   for (const Transfer& transfer : transfers) {
     double* out = sum(static_cast<std::size_t>(transfer.cluster));
@@ -92,26 +100,34 @@ void ClusterSums::apply(Span<const Move> moves, Weights weights) {
 }
 
 void ClusterSums::set(std::size_t cluster, const double* mean, double weight) {
-  tallies_[cluster] = {weight, weight > 0 ? 1 : 0, 0, 0, false};
-  double* out = sum(cluster);
-  for (std::size_t column = 0; column < points_.columns(); ++column) {
-    out[column] = weight * (mean[column] - origin_[column]);
-  }
+  tallies_[cluster] = {weight, weight > 0 ? 1 : 0, 0, 0, weight > 0, false};
+  std::fill_n(sum(cluster), stride_, 0.0);
+  std::copy_n(mean, points_.columns(), origin(cluster));
 }
 
 bool ClusterSums::lost_digits() {
   constexpr double tolerated_shrinkage = 1e3;
-  const Blocks blocks(tallies_.size(), 4 * stride_, 1 + (std::size_t{1} << 14) / stride_);
+  const auto size_of = [this](const double* values) {
+    return kernels::active().largest_magnitude(values, stride_);
+  };
+  const Blocks blocks(tallies_.size(), 8 * stride_, 1 + (std::size_t{1} << 14) / stride_);
   return 0 < blocks.sum([&](const Block& block) {
+    thread_local Buffer<double> room;
+    double* centre = room.room_for(stride_);
+    std::fill(centre + points_.columns(), centre + stride_, 0.0);
     int lost = 0;
     for (std::size_t cluster = block.first; cluster < block.end(); ++cluster) {
       Tally& tally = tallies_[cluster];
       if (!tally.changed) continue;
-      const double size = kernels::active().largest_magnitude(sum(cluster), stride_);
-      tally.peak_sum = std::max(tally.peak_sum, size);
+      tally.peak_sum = std::max(tally.peak_sum, size_of(sum(cluster)));
       tally.peak_weight = std::max(tally.peak_weight, tally.weight);
-      lost += tally.peak_sum > tolerated_shrinkage * size ||
-              tally.peak_weight > tolerated_shrinkage * tally.weight;
+      if (is_empty(cluster) || tally.peak_weight > tolerated_shrinkage * tally.weight) {
+        lost += tally.peak_weight > 0 ? 1 : 0;
+        continue;
+      }
+      mean(cluster, centre);
+      const double error_scale = tally.peak_sum / tally.weight + size_of(origin(cluster));
+      lost += error_scale > tolerated_shrinkage * size_of(centre) ? 1 : 0;
     }
     return lost;
   });
@@ -126,8 +142,8 @@ bool ClusterSums::take_change(std::size_t cluster) {
 }
 
 void ClusterSums::mean(std::size_t cluster, double* out) const {
-  kernels::active().divide_and_shift(&sums_[cluster * stride_], weight(cluster), origin_.data(),
-                                     points_.columns(), out);
+  kernels::active().divide_and_shift(&sums_[cluster * stride_], weight(cluster),
+                                     &origins_[cluster * origin_stride_], points_.columns(), out);
 }
 
 }  // namespace limner

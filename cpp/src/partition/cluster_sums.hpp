@@ -15,13 +15,13 @@ struct Move {
   Label to;
 };
 
-/// The sufficient statistics of a k-means step: each cluster's weight and its rows' sum about a
-/// fixed origin. One thread adds a cluster's rows, in the order given, so the bits are the same
-/// however clusters are shared out.
+/// The sufficient statistics of a k-means step: each cluster's weight and its rows' sum about
+/// the first of them, which keeps the digits of clusters far from zero and from each other. One
+/// thread adds a cluster's rows, in the order given, so the bits are the same however clusters are
+/// shared out.
 class ClusterSums {
  public:
-  /// `origin` is a `Survey`'s.
-  ClusterSums(const Points& points, std::size_t clusters, const std::vector<double>& origin);
+  ClusterSums(const Points& points, std::size_t clusters);
 
   /// Adds each listed row to the cluster at its place in `labels`. `weights` is by row.
   void add(RowList list, const Label* labels, Weights weights);
@@ -31,10 +31,11 @@ class ClusterSums {
 
   void apply(Span<const Move> moves, Weights weights);
 
-  /// Makes a cluster the given weight of rows with the given mean.
+  /// Makes a cluster of dense rows the given weight of them, with the given mean.
   void set(std::size_t cluster, const double* mean, double weight);
 
-  /// Whether taking rows out has shrunk a sum until its rounding errors show. Then recount.
+  /// Whether rows that have since left a cluster were so large that their rounding errors show.
+  /// Then recount.
   bool lost_digits();
 
   double weight(std::size_t cluster) const { return tallies_[cluster].weight; }
@@ -53,6 +54,7 @@ class ClusterSums {
     std::int64_t rows = 0;
     double peak_weight = 0;
     double peak_sum = 0;
+    bool has_origin = false;
     bool changed = false;
   };
 
@@ -60,11 +62,13 @@ class ClusterSums {
   void accumulate(std::size_t items, const Source& source);
   void add_transfers(Span<const kernels::Transfer> transfers);
   double* sum(std::size_t cluster) { return &sums_[cluster * stride_]; }
+  double* origin(std::size_t cluster) { return &origins_[cluster * origin_stride_]; }
 
   const Points& points_;
-  const std::vector<double>& origin_;
   std::size_t stride_;
+  std::size_t origin_stride_;  ///< 0 for sparse rows, which must be summed about zero.
   Buffer<double> sums_;
+  Buffer<double> origins_;
   std::vector<Tally> tallies_;
 };
 

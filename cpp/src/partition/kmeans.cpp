@@ -23,7 +23,7 @@ class Lloyd {
         centres_(std::move(start)),
         travelled_(centres_.rows()),
         assignment_(make_assignment(problem, centres_)),
-        sums_(problem.points(), centres_.rows(), problem.survey().origin),
+        sums_(problem.points(), centres_.rows()),
         refiller_(problem) {}
 
   KMeansResult run(const KMeansOptions& options) {

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/checks.hpp"
+#include "base/machine.hpp"
 #include "base/message.hpp"
 #include "base/random.hpp"
 #include "partition/kmeans_plus_plus.hpp"
@@ -53,6 +54,9 @@ Problem::Problem(const TableView& table, const CentreOptions& options, Weights w
 
 void Problem::check_enough_rows() const {
   check_cluster_count(clusters(), points_.size(), given_weights_);
+  // Seeding takes long, so what follows it is priced now.
+  require_memory(8 * static_cast<double>(clusters()) * static_cast<double>(points_.columns()),
+                 "each dense copy of the centres", "use fewer clusters or columns");
 }
 
 std::size_t Problem::start_count(std::size_t random_default) const {

@@ -24,7 +24,7 @@ class Problem {
   Weights weights() const { return weights_; }
   Weights given_weights() const { return given_weights_; }
 
-  /// Throws unless there are enough rows to seed every cluster.
+  /// Throws unless there are enough rows to seed every cluster, and room for the centres.
   void check_enough_rows() const;
 
   /// How many starts to try, where `random_default` is the usual number of random ones.

@@ -11,7 +11,7 @@ namespace limner {
 double sum_of_squares(const TableView& table, Span<const Label> labels, Metric metric) {
   check_centre_metric(metric);
   const Points points(table, metric);
-  const Survey survey = survey_points(points);
+  survey_points(points);
   const std::vector<Label> zeros(labels.empty() ? points.size() : 0);
   if (labels.empty()) labels = zeros;
   check_size("labels", labels.size(), points.size());
@@ -21,7 +21,7 @@ double sum_of_squares(const TableView& table, Span<const Label> labels, Metric m
          *highest);
   }
   Matrix means(static_cast<std::size_t>(*highest) + 1, points.columns());
-  ClusterSums sums(points, means.rows(), survey.origin);
+  ClusterSums sums(points, means.rows());
   sums.recount(labels, {});
   for (std::size_t cluster = 0; cluster < means.rows(); ++cluster) {
     if (!sums.is_empty(cluster)) sums.mean(cluster, means.row(cluster));

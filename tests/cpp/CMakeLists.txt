@@ -1,0 +1,27 @@
+find_package(doctest CONFIG QUIET)
+if(NOT doctest_FOUND)
+  message(STATUS "doctest is not installed, so the C++ tests are left out")
+  return()
+endif()
+
+add_executable(limner_tests
+  main.cpp
+  test_base.cpp
+  test_kmeans.cpp
+  test_model_file.cpp
+  test_silhouettes.cpp
+)
+limner_set_flags(limner_tests)
+target_include_directories(limner_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+target_link_libraries(limner_tests PRIVATE limner doctest::doctest
+  $<$<BOOL:${LIMNER_USES_OPENMP}>:OpenMP::OpenMP_CXX>)
+
+foreach(kernels baseline avx2 avx512)
+  add_test(NAME core_${kernels} COMMAND limner_tests)
+  set_tests_properties(core_${kernels} PROPERTIES ENVIRONMENT LIMNER_SIMD=${kernels})
+  if(TARGET limner_kernels_${kernels} AND NOT LIMNER_SANITIZE)
+    add_test(NAME private_${kernels} COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
+      -DOBJECT=$<TARGET_OBJECTS:limner_kernels_${kernels}>
+      -P ${CMAKE_CURRENT_SOURCE_DIR}/no_shared_code.cmake)
+  endif()
+endforeach()

@@ -1,0 +1,67 @@
+"""Every model, as test_promises.py sees it. A new model joins by adding itself to MODELS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+import limner
+
+SCORING_METHODS = ("predict", "predict_proba", "score_samples", "transform")
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    make: Callable
+    """Gives a seeded estimator of about four groups."""
+    endless: Callable
+    """Gives an estimator that takes many seconds on 100,000 rows of noise."""
+    from_start: Callable | None = None
+    """Given rows, gives an estimator whose fit starts from them and draws nothing at random."""
+    hasty: Callable | None = None
+    """Gives an estimator that stops before it converges."""
+    ignores_offset: bool = True
+    rows: int = 40_000
+    """Enough for several threads to share the work."""
+
+    def __str__(self):
+        return self.name
+
+
+def kmeans(**settings):
+    return {
+        "make": lambda: limner.KMeans(4, random_state=0, **settings),
+        "endless": lambda: limner.KMeans(200, n_init=10_000, tol=0, **settings),
+        "from_start": lambda start: limner.KMeans(len(start), init=start, **settings),
+        "hasty": lambda: limner.KMeans(20, max_iter=1, random_state=0, **settings),
+    }
+
+
+MODELS = [
+    Model("KMeans", **kmeans()),
+    Model("KMeans-cosine", **kmeans(metric="cosine"), ignores_offset=False),
+    Model(
+        "MiniBatchKMeans",
+        make=lambda: limner.MiniBatchKMeans(
+            4, batch_size=8192, max_no_improvement=3, random_state=0
+        ),
+        endless=lambda: limner.MiniBatchKMeans(50, max_iter=10**6, max_no_improvement=None),
+        hasty=lambda: limner.MiniBatchKMeans(20, max_iter=1, random_state=0),
+    ),
+]
+
+
+def scores(model, X):
+    """What each scoring method gives."""
+    return {name: getattr(model, name)(X) for name in SCORING_METHODS if hasattr(model, name)}
+
+
+def fitted_attributes(model):
+    names = [name for name in dir(model) if name.endswith("_") and not name.startswith("_")]
+    return {name: getattr(model, name) for name in names if hasattr(model, name)}
+
+
+def assert_identical(first, second, X):
+    np.testing.assert_equal(fitted_attributes(first), fitted_attributes(second))
+    np.testing.assert_equal(scores(first, X), scores(second, X))

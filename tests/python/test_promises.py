@@ -1,0 +1,335 @@
+"""What every model promises; docs/promises.md says it in words."""
+
+import pickle
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import threadpool_limits
+
+import limner
+from models import MODELS, assert_identical, fitted_attributes, scores
+from support import blobs, run_python
+
+NAMES = ["a", "b", "c", "d", "e"]
+X = blobs(600, 5)
+FRAME = pd.DataFrame(X, columns=NAMES)
+X.flags.writeable = False
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc, or forks")
+
+
+def each_model(applies=lambda model: True):
+    return pytest.mark.parametrize("model", list(filter(applies, MODELS)), ids=str)
+
+
+def in_new_process(model, program):
+    start = f"from models import *; from support import *; model = MODELS[{MODELS.index(model)}]\n"
+    return run_python("-c", start + program, OMP_NUM_THREADS="2")
+
+
+@each_model()
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_same_bits_on_any_number_of_threads(model, dtype):
+    data = blobs(model.rows, 12, apart=1, dtype=dtype)
+    with threadpool_limits(1):
+        alone = model.make().fit(data)
+        expected = scores(alone, data)
+    for threads in (2, 3, 8):
+        with threadpool_limits(threads):
+            shared = model.make().fit(data)
+            assert_equal(fitted_attributes(shared), fitted_attributes(alone))
+            assert_equal(scores(shared, data), expected)
+
+
+@each_model()
+def test_a_row_scores_the_same_in_any_batch(model):
+    fitted = model.make().fit(X)
+    whole = scores(fitted, X)
+    for rows in (slice(0, 1), slice(5, 8), slice(100, 133)):
+        for name, part in scores(fitted, X[rows]).items():
+            assert_allclose(part, whole[name][rows], rtol=1e-12)
+
+
+@each_model(lambda model: model.ignores_offset)
+@pytest.mark.parametrize(("dtype", "offset"), [(np.float64, 2.0**40), (np.float32, 2.0**10)])
+def test_distance_from_the_origin_costs_no_digits(model, dtype, offset):
+    near = (np.round(X * 256) / 256).astype(dtype)
+    far = near + dtype(offset)
+    assert_array_equal(model.make().fit_predict(far), model.make().fit_predict(near))
+
+
+@each_model()
+@pytest.mark.parametrize("unit", [2.0**-300, 2.0**-30, 2.0**40, 2.0**300])
+def test_units_do_not_matter(model, unit):
+    assert_array_equal(model.make().fit_predict(X * unit), model.make().fit_predict(X))
+
+
+@each_model(lambda model: model.from_start)
+def test_weights_are_repeated_rows(model):
+    weights = np.random.default_rng(0).integers(0, 4, len(X))
+    weighted = model.from_start(X[:6]).fit(X, sample_weight=weights)
+    repeated = model.from_start(X[:6]).fit(X.repeat(weights, axis=0))
+    for name, expected in scores(repeated, X).items():
+        assert_allclose(scores(weighted, X)[name], expected, rtol=1e-9, atol=1e-12)
+
+
+@each_model(lambda model: has_fit_parameter(model.make(), "sample_weight"))
+@pytest.mark.parametrize("weights", [[1.0] * 5, [-1.0] * 600, [np.nan] * 600, [0.0] * 600])
+def test_bad_weights_are_named(model, weights):
+    with pytest.raises(ValueError, match="sample_weight"):
+        model.make().fit(X, sample_weight=weights)
+
+
+@each_model()
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_read_only_memory_maps_are_used_unchanged(model, dtype, tmp_path):
+    data = X.astype(dtype)
+    np.save(tmp_path / "X.npy", data)
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    assert_identical(model.make().fit(mapped), model.make().fit(data), mapped)
+    assert_array_equal(data, X.astype(dtype))
+
+
+@each_model()
+def test_other_layouts_and_types_are_converted(model):
+    whole = np.round(X * 10)
+    expected = model.make().fit(whole)
+    unaligned = np.frombuffer(b"\0" + whole.tobytes(), offset=1).reshape(whole.shape)
+    for variant in (
+        np.asfortranarray(whole),
+        whole.repeat(2, axis=1)[:, ::2],
+        whole.astype(">f8"),
+        whole.astype(np.int16),
+        whole.astype(object),
+        whole.tolist(),
+        unaligned,
+    ):
+        assert_identical(model.make().fit(variant), expected, variant)
+
+
+@on_linux
+@each_model()
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_memory_stays_well_below_a_copy_of_the_data(model, dtype):
+    share = in_new_process(
+        model,
+        f"""
+import ctypes, re
+data = blobs(model.rows, 16_000_000 // model.rows, dtype=np.{dtype})
+model.make().fit(data[:500])
+status = lambda key: int(re.findall(key + r':\\s+(\\d+)', Path('/proc/self/status').read_text())[0])
+ctypes.CDLL(None).malloc_trim(0)
+Path('/proc/self/clear_refs').write_text('5')
+before = status('VmRSS')
+model.make().fit(data).predict(data)
+print((status('VmHWM') - before) * 1024 / data.nbytes)""",
+    )
+    assert float(share) < 0.3
+
+
+@each_model()
+@pytest.mark.parametrize(
+    ("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity"), (-np.inf, "infinity")]
+)
+def test_values_that_are_not_numbers_are_located(model, value, word):
+    spoilt = FRAME.copy()
+    spoilt.loc[417, "d"] = value
+    with pytest.raises(ValueError, match=f"{word} in row 417, column 'd'"):
+        model.make().fit(spoilt)
+    fitted = model.make().fit(X)
+    for name in scores(fitted, X):
+        with pytest.raises(ValueError, match=f"{word} in row 417, column 3"):
+            getattr(fitted, name)(spoilt.to_numpy())
+
+
+@each_model()
+@pytest.mark.parametrize(
+    ("data", "complaint"),
+    [
+        (np.empty((0, 3)), "empty"),
+        (np.empty((9, 0)), "empty"),
+        (np.ones(9), "2D"),
+        (np.ones((9, 2, 2)), "2D"),
+        (X[:3], "n_samples=3"),
+        (X.astype(str), "real numbers"),
+        (X + 1j, "Complex"),
+        (np.ma.masked_greater(X, 3), "NaN in row"),
+        (FRAME.assign(c=pd.Timestamp(0)), "column 'c'"),
+        (FRAME.astype("Float64").mask(FRAME > 3), "NaN in row"),
+    ],
+)
+def test_bad_tables_are_explained(model, data, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        model.make().fit(data)
+
+
+@each_model(lambda model: model.ignores_offset)
+@pytest.mark.parametrize(("unit", "word"), [(1e200, "overflow"), (1e-200, "underflow")])
+def test_values_whose_squares_leave_the_doubles_are_refused(model, unit, word):
+    with pytest.raises(ValueError, match=word):
+        model.make().fit(X * unit)
+
+
+@each_model()
+def test_scoring_needs_a_fit_and_the_fitted_width(model):
+    with pytest.raises(NotFittedError):
+        model.make().predict(X)
+    with pytest.raises(ValueError, match=r"4 features, but .* 5 features"):
+        model.make().fit(X).predict(X[:, :4])
+
+
+@each_model()
+def test_every_parameter_refuses_nonsense_by_name(model):
+    for name in set(model.make().get_params()) - {"verbose"}:
+        with pytest.raises(ValueError, match=name):
+            model.make().set_params(**{name: "nonsense"}).fit(X)
+
+
+@each_model()
+def test_a_failed_fit_keeps_the_last_one(model):
+    fitted = model.make().fit(X)
+    with pytest.raises(ValueError, match="NaN"):
+        fitted.fit(np.full((50, 2), np.nan))
+    assert_identical(fitted, model.make().fit(X), X)
+
+
+@each_model(lambda model: model.hasty)
+def test_not_converging_warns_with_advice(model):
+    with pytest.warns(ConvergenceWarning, match="raise max_iter"):
+        model.hasty().fit(X)
+
+
+@each_model()
+def test_ctrl_c_ends_a_fit_and_other_threads_run_meanwhile(model):
+    noise = np.random.default_rng(0).normal(size=(100_000, 30))
+    sent = []
+
+    def press_ctrl_c():
+        sent.append(time.monotonic())
+        signal.raise_signal(signal.SIGINT)
+
+    estimator = model.endless()
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    # The timer's thread can only get this far if the fit has released the GIL.
+    threading.Timer(0.4, press_ctrl_c).start()
+    with pytest.raises(KeyboardInterrupt):
+        estimator.fit(noise)
+    signal.signal(signal.SIGINT, handler)
+    assert time.monotonic() - sent[0] < 2
+    assert_identical(model.make().fit(X), model.make().fit(X), X)
+
+
+@each_model()
+def test_a_progress_bar_shows_only_when_asked(model, capfd):
+    model.make().fit(X)
+    assert capfd.readouterr() == ("", "")
+    model.make().set_params(verbose=True).fit(X)
+    assert "100%" in capfd.readouterr().err
+
+
+@each_model()
+def test_many_threads_score_at_once(model):
+    data = blobs(20_000, 5)
+    fitted = model.make().fit(X)
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(lambda _: scores(fitted, data), range(16)))
+    assert_equal(results, [scores(model.make().fit(X), data)] * 16)
+
+
+@on_linux
+@each_model()
+def test_a_forked_child_keeps_working(model):
+    exit_code = in_new_process(
+        model,
+        """
+import signal
+data = blobs(model.rows, 12)
+parent = model.make().fit(data)
+if (child := os.fork()) == 0:
+    signal.alarm(60)
+    assert_identical(model.make().fit(data), parent, data)
+    os._exit(0)
+assert_identical(model.make().fit(data), parent, data)
+print(os.waitpid(child, 0)[1])""",
+    )
+    assert int(exit_code) == 0
+
+
+@each_model()
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_columns_are_matched_by_name(model, library):
+    fitted = model.make().fit(library(FRAME))
+    assert list(fitted.feature_names_in_) == NAMES
+    shuffled = FRAME[NAMES[::-1]].assign(remark="ignored")
+    assert_equal(scores(fitted, library(shuffled)), scores(fitted, X))
+    with pytest.raises(ValueError, match="lacks column 'c'"):
+        fitted.predict(library(FRAME.rename(columns={"c": "z"})))
+
+
+@each_model()
+def test_numeric_column_labels_are_matched_too(model):
+    years = pd.DataFrame(X, columns=range(2020, 2025))
+    fitted = model.make().fit(years)
+    assert_equal(scores(fitted, years.iloc[:, ::-1]), scores(fitted, X))
+
+
+@each_model()
+def test_assigning_to_a_fitted_attribute_takes_effect_or_raises(model):
+    fitted = model.make().fit(FRAME)
+    fitted.feature_names_in_ = list("vwxyz")
+    assert_equal(scores(fitted, FRAME.set_axis(list("vwxyz"), axis=1)), scores(fitted, X))
+    with pytest.raises(AttributeError):
+        fitted.n_features_in_ = 3
+    for name, value in fitted_attributes(fitted).items():
+        if isinstance(value, np.ndarray) and name not in vars(fitted):
+            assert not value.flags.writeable, name
+
+
+@each_model()
+@pytest.mark.parametrize("data", [X, X.astype(np.float32), FRAME], ids=["f64", "f32", "frame"])
+def test_saving_pickling_and_the_scorer_give_the_same_answers(model, data, tmp_path):
+    fitted = model.make().fit(data)
+    limner.save(fitted, tmp_path / "model")
+    for copy in (limner.load(tmp_path / "model"), pickle.loads(pickle.dumps(fitted))):
+        assert type(copy) is type(fitted)
+        assert copy.get_params() == fitted.get_params()
+        assert_identical(copy, fitted, data)
+    scorer = limner.Scorer(tmp_path / "model")
+    for name, expected in scores(fitted, data).items():
+        assert_array_equal(getattr(scorer, name)(data), expected, strict=True)
+        assert_allclose(getattr(scorer, name)(np.asarray(data)[7]), expected[7], rtol=1e-12)
+
+
+@each_model()
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_checks_pass(model):
+    # A random start differs between weighted and repeated rows.
+    excused = "check_sample_weight_equivalence"
+    results = check_estimator(model.make(), on_fail=None)
+    failures = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    assert len(results) > 30
+    assert {name: error for name, error in failures.items() if excused not in name} == {}
+
+
+@each_model(lambda model: hasattr(model.make(), "score"))
+def test_pipelines_and_searches_work(model):
+    pipeline = make_pipeline(StandardScaler(), model.make())
+    step = pipeline.steps[-1][0]
+    size = next(n for n in ("n_clusters", "n_components") if n in model.make().get_params())
+    search = GridSearchCV(pipeline, {f"{step}__{size}": [1, 4]}, cv=2).fit(FRAME)
+    assert search.best_params_ == {f"{step}__{size}": 4}
