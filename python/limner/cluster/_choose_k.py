@@ -75,7 +75,7 @@ def choose_k(
         metric = getattr(estimator, "metric", "euclidean")
         trial = Trial(X, models, metric, partial(_fit_each, estimator), np.random.default_rng(seed))
         table = pd.DataFrame(rule.measure(trial), index=pd.Index(list(models), name="k"))
-    k = int(table[rule.name].idxmax()) if rule.pick is None else rule.pick(table)
+    k = int(table[rule.name].idxmax()) if rule.pick is None else int(rule.pick(table))
     return KChoice(k, models[k], table, rule.name)
 
 
