@@ -59,7 +59,7 @@ class Estimator(BaseEstimator):
 
     def _set_fit(self, model: Any, columns: Columns | None, **attributes: Any) -> None:
         """Replace the whole fitted state."""
-        state = vars(self)
+        state = self.__dict__
         for name in self._state_attributes:
             state.pop(name, None)
         state.update(attributes, _model=model, _columns=columns)

@@ -88,5 +88,5 @@ def _store(values: Mapping[str, Any], state: _core.ModelState, prefix: str) -> d
         else:
             array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
             stored = array if array.dtype in _STORED_TYPES else as_floats(array, name)
-            state.set_array(prefix + name, np.require(stored, requirements="CA"))
+            state.set_array(prefix + name, np.require(stored, requirements=["C", "A"]))
     return plain

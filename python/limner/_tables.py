@@ -76,7 +76,7 @@ def as_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
         return np.full(rows, weights, dtype=np.float64)
     if weights.shape != (rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {rows} rows")
-    return np.require(weights, np.float64, "CA")
+    return np.require(weights, np.float64, ["C", "A"])
 
 
 def check_width(table: Table, expected: int, owner: str) -> None:

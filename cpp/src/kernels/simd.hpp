@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <xsimd/xsimd.hpp>
 
 #define LIMNER_INLINE inline __attribute__((always_inline))
@@ -148,30 +149,35 @@ LIMNER_INLINE size_t* append_set_bits(std::uint64_t mask, size_t first, size_t* 
   return out;
 }
 
+constexpr size_t interleaved_source(bool high, size_t lane, size_t lanes) {
+  const size_t within = lane % double_lanes;
+  return lane - within + within / 2 + (high ? double_lanes / 2 : 0) + (within % 2) * lanes;
+}
+
 /// Interleaves the low or the high halves of each run of `double_lanes` lanes of two vectors.
-template <bool High>
-struct Interleave {
-  static constexpr unsigned get(size_t lane, size_t lanes) {
-    const size_t within = lane % double_lanes;
-    const size_t source = lane - within + within / 2 + (High ? double_lanes / 2 : 0);
-    return static_cast<unsigned>(source + (within % 2) * lanes);
-  }
-};
+/// xsimd 14's `shuffle` mistakes this pattern, on four lanes, for `zip_lo`.
+template <bool High, class Batch, size_t... Lane>
+LIMNER_INLINE Batch interleave(Batch a, Batch b, std::index_sequence<Lane...>) {
+#if __has_builtin(__builtin_shufflevector)
+  return __builtin_shufflevector(a.data, b.data, interleaved_source(High, Lane, Batch::size)...);
+#else
+  using Indices = decltype(a.data < b.data);
+  return __builtin_shuffle(a.data, b.data, Indices{interleaved_source(High, Lane, Batch::size)...});
+#endif
+}
 
 /// Transposes each square of `double_lanes` lanes: the one of doubles, or the two of floats.
 template <class Batch>
 LIMNER_INLINE void transpose_squares(Batch (&vectors)[double_lanes]) {
-  using Index = xsimd::as_unsigned_integer_t<typename Batch::value_type>;
-  constexpr auto low = xsimd::make_batch_constant<Index, Interleave<false>>();
-  constexpr auto high = xsimd::make_batch_constant<Index, Interleave<true>>();
+  constexpr std::make_index_sequence<Batch::size> lanes;
   constexpr size_t half = double_lanes / 2;
   LIMNER_UNROLL
   for (size_t step = 1; step < double_lanes; step *= 2) {
     Batch next[double_lanes];
     LIMNER_UNROLL
     for (size_t i = 0; i < half; ++i) {
-      next[2 * i] = xsimd::shuffle(vectors[i], vectors[i + half], low);
-      next[2 * i + 1] = xsimd::shuffle(vectors[i], vectors[i + half], high);
+      next[2 * i] = interleave<false>(vectors[i], vectors[i + half], lanes);
+      next[2 * i + 1] = interleave<true>(vectors[i], vectors[i + half], lanes);
     }
     LIMNER_UNROLL
     for (size_t i = 0; i < double_lanes; ++i) vectors[i] = next[i];

@@ -67,7 +67,7 @@ def _sums_of_squares(X: Any, models: Iterable[Any], metric: str) -> NDArray[np.f
         raise ValueError("this criterion needs the rows themselves; use criterion='silhouette'")
     view = as_table(X).view
     squared_metric = "cosine" if metric == "cosine" else "euclidean"
-    labelings = ([] if model is None else labels_of(model, X) for model in models)
+    labelings = (np.empty(0) if model is None else labels_of(model, X) for model in models)
     return np.array([_core.sum_of_squares(view, labels, squared_metric) for labels in labelings])
 
 
