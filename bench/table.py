@@ -2,6 +2,7 @@
 
 import platform
 import re
+import tomllib
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -58,9 +59,8 @@ def describe_machine(threads: int) -> str:
     from limner import _core
 
     cpu = dict(re.findall(r"(model name|cpu family)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
-    wanted = [
-        line for line in metadata.requires("limner") or [] if re.search("bench|^sci|^numpy", line)
-    ]
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    wanted = ["numpy", "scikit-learn", "scipy", *project["optional-dependencies"]["bench"]]
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
     names = sorted({re.split(r"[^\w-]", line)[0] for line in wanted} & set(installed))
     return (

@@ -59,7 +59,7 @@ function(limner_add_kernels name)
   target_include_directories(${target} PRIVATE src)
   target_include_directories(${target} SYSTEM PRIVATE ${LIMNER_XSIMD_INCLUDE_DIR})
   target_compile_definitions(${target} PRIVATE LIMNER_KERNELS=${name} LIMNER_KERNELS_NAME="${name}")
-  target_compile_options(${target} PRIVATE -O3 -fno-lto ${ARGN}
+  target_compile_options(${target} PRIVATE $<IF:$<BOOL:${LIMNER_SANITIZE}>,-O1,-O3> -fno-lto ${ARGN}
     # GCC 12 warns of its own AVX-512 headers.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
   target_sources(limner PRIVATE $<TARGET_OBJECTS:${target}>)

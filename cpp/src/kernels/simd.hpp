@@ -11,7 +11,11 @@
 #define LIMNER_INLINE inline __attribute__((always_inline))
 #define LIMNER_INLINE_LAMBDA __attribute__((always_inline))
 #define LIMNER_NOINLINE __attribute__((noinline))
+#ifdef __SANITIZE_ADDRESS__
+#define LIMNER_UNROLL  // Instrumenting the unrolled loops takes minutes.
+#else
 #define LIMNER_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 namespace limner::kernels {
 namespace {

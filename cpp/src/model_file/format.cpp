@@ -64,7 +64,8 @@ class Reader {
   template <class T>
   T number() {
     T value{};
-    std::memcpy(&value, take(1, sizeof value).data(), sizeof value);
+    const std::string_view bytes = take(1, sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 
