@@ -36,6 +36,10 @@ def sample(values: Array, rows: int) -> Array:
     return values[np.random.default_rng(0).choice(len(values), rows, replace=False)]
 
 
+def double_sample(load: Callable[[], Array], rows: int) -> Array:
+    return sample(load(), rows).astype(np.float64)
+
+
 @cached
 def pixels() -> Array:
     """273,280 × 3: the colours of scikit-learn's sample photograph."""

@@ -10,6 +10,14 @@ Entrant = Callable[[Any], Run]
 
 
 @dataclass(frozen=True)
+class TimedElsewhere:
+    """What a run in another language gives, so that starting it up is not counted."""
+
+    seconds: float
+    output: Any
+
+
+@dataclass(frozen=True)
 class Job:
     name: str
     title: str

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.job import TimedElsewhere
 from bench.jobs import JOBS
 
 BUDGET_SECONDS = 1.5
@@ -36,6 +37,8 @@ def measure(job_name: str, entrant: str) -> dict[str, float]:
         start = time.perf_counter()
         output = run()
         times.append(time.perf_counter() - start)
+        if isinstance(output, TimedElsewhere):
+            times[-1], output, memory = output.seconds, output.output, float("nan")
         memory = _status_megabytes("VmHWM") - before if memory is None else memory
         outputs = [*outputs, output] if job.seeded else [output]
     # The first run also pays for starting threads and loading libraries.

@@ -45,7 +45,7 @@ class Race:
             f"**{self.lead:.1f}x**",
             f"{peer['seconds'] / self.avx2['seconds']:.1f}x",
             f"{self.job.target:g}x",
-            f"{self.limner['megabytes']:.0f} / {peer['megabytes']:.0f}",
+            f"{self.limner['megabytes']:.0f} / {peer['megabytes']:.0f}".replace("nan", "?"),
             f"{self.job.quality_name} {self.limner['quality']:.6g} / {peer['quality']:.6g}",
         ]
         return f"| {' | '.join(cells)} |"

@@ -7,13 +7,29 @@ add_library(limner
   src/base/progress.cpp
   src/base/random.cpp
   src/base/table_view.cpp
+  src/hierarchy/agglomerate.cpp
+  src/hierarchy/boruvka.cpp
+  src/hierarchy/cophenetic.cpp
+  src/hierarchy/dendrogram.cpp
+  src/hierarchy/divide.cpp
+  src/hierarchy/matrix_clusters.cpp
+  src/hierarchy/mean_clusters.cpp
+  src/hierarchy/merge_order.cpp
+  src/hierarchy/prim.cpp
   src/kernels/dispatch.cpp
   src/model_file/checksum.cpp
   src/model_file/format.cpp
   src/model_file/model_state.cpp
   src/model_file/storage.cpp
   src/neighbours/anchors.cpp
+  src/neighbours/dissimilarities.cpp
+  src/neighbours/distances.cpp
+  src/neighbours/distinct_rows.cpp
+  src/neighbours/gower.cpp
+  src/neighbours/kd_tree.cpp
   src/neighbours/metric.cpp
+  src/neighbours/point_index.cpp
+  src/neighbours/point_slots.cpp
   src/neighbours/points.cpp
   src/neighbours/precomputed.cpp
   src/neighbours/probes.cpp
@@ -26,15 +42,20 @@ add_library(limner
   src/partition/centre_model.cpp
   src/partition/cluster_sums.cpp
   src/partition/empty_clusters.cpp
+  src/partition/exemplar_model.cpp
   src/partition/kmeans.cpp
   src/partition/kmeans_plus_plus.cpp
+  src/partition/kmedoids.cpp
   src/partition/lead_assignment.cpp
+  src/partition/medoid_search.cpp
+  src/partition/medoid_set.cpp
   src/partition/minibatch_kmeans.cpp
   src/partition/own_distances.cpp
   src/partition/problem.cpp
   src/partition/recentre.cpp
   src/partition/running_means.cpp
   src/partition/silhouettes.cpp
+  src/partition/sparse_means.cpp
   src/partition/sum_of_squares.cpp
 )
 add_library(limner::limner ALIAS limner)

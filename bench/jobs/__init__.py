@@ -1,3 +1,3 @@
-from bench.jobs import kmeans, silhouette
+from bench.jobs import hierarchy, kmeans, medoids, silhouette
 
-JOBS = {job.name: job for module in (kmeans, silhouette) for job in module.JOBS}
+JOBS = {job.name: job for module in (kmeans, silhouette, medoids, hierarchy) for job in module.JOBS}

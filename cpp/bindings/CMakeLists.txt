@@ -4,7 +4,10 @@ find_package(pybind11 3.0.2 CONFIG REQUIRED)
 # NO_EXTRAS leaves out link-time optimisation, which must not reach the kernels.
 pybind11_add_module(_core NO_EXTRAS
   cluster_quality.cpp
+  distances.cpp
+  hierarchy.cpp
   kmeans.cpp
+  kmedoids.cpp
   model_file.cpp
   module.cpp
   tables.cpp

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "limner/config.hpp"
 #include "limner/model_file.hpp"
 #include "limner/table_view.hpp"
 #include "limner/watch.hpp"
@@ -87,6 +88,45 @@ py::class_<Model> bind_model(py::module_& module, const char* name) {
   return bound;
 }
 
+/// Has `fill(span)` write a matrix of distances, in float if `single`, without the GIL.
+template <class Fill>
+py::array distance_matrix(std::size_t rows, std::size_t columns, bool single, const Fill& fill) {
+  const auto make = [&](auto zero) -> py::array {
+    require_memory(static_cast<double>(rows) * static_cast<double>(columns) * sizeof zero,
+                   "the matrix of distances", "take fewer rows at a time");
+    py::array_t<decltype(zero)> distances({rows, columns});
+    run_released([&, out = span_to_fill(distances)] { fill(out); });
+    return distances;
+  };
+  return single ? make(0.0F) : make(0.0);
+}
+
+/// Adds the scoring of a model that measures rows against `point_count(model)` points.
+template <class Model, class PointCount>
+void bind_nearest_scoring(py::class_<Model>& bound, const PointCount& point_count) {
+  bound
+      .def("predict",
+           [](const Model& model, py::handle table) {
+             const TableView view = view_of(table);
+             py::array_t<Label> labels(static_cast<py::ssize_t>(view.rows()));
+             run_released([&, out = span_to_fill(labels)] { model.predict(view, out); });
+             return labels;
+           })
+      .def("transform",
+           [point_count](const Model& model, py::handle table) {
+             const TableView view = view_of(table);
+             return distance_matrix(view.rows(), point_count(model), view.is_single_precision(),
+                                    [&](auto out) { model.transform(view, out); });
+           })
+      .def("inertia", [](const Model& model, py::handle table, const OptionalWeights& weights) {
+        return run_released(
+            [&, view = view_of(table)] { return model.inertia(view, weights_of(weights)); });
+      });
+}
+
+void bind_distances(py::module_& module);
+void bind_hierarchy(py::module_& module);
+void bind_kmedoids(py::module_& module);
 void bind_tables(py::module_& module);
 void bind_model_file(py::module_& module);
 void bind_kmeans(py::module_& module);

@@ -4,15 +4,10 @@
 namespace limner::bindings {
 namespace {
 
-template <class T>
-py::array transform_as(const CentreModel& model, const TableView& view) {
-  py::array_t<T> distances({view.rows(), model.centres().rows()});
-  run_released([&, out = span_to_fill(distances)] { model.transform(view, out); });
-  return distances;
-}
-
 void bind_centre_model(py::module_& module) {
-  bind_model<CentreModel>(module, "CentreModel")
+  auto bound = bind_model<CentreModel>(module, "CentreModel");
+  bind_nearest_scoring(bound, [](const CentreModel& model) { return model.centres().rows(); });
+  bound
       .def(py::init([](const Array<double>& centres, std::string_view metric) {
         return CentreModel(matrix_of(centres), metric_from_name(metric));
       }))
@@ -21,27 +16,7 @@ void bind_centre_model(py::module_& module) {
                                return array_on(self.cast<const CentreModel&>().centres(), self);
                              })
       .def_property_readonly("n_columns",
-                             [](const CentreModel& model) { return model.centres().columns(); })
-      .def_property_readonly("metric",
-                             [](const CentreModel& model) { return metric_name(model.metric()); })
-      .def("predict",
-           [](const CentreModel& model, py::handle table) {
-             const TableView view = view_of(table);
-             py::array_t<Label> labels(static_cast<py::ssize_t>(view.rows()));
-             run_released([&, out = span_to_fill(labels)] { model.predict(view, out); });
-             return labels;
-           })
-      .def("transform",
-           [](const CentreModel& model, py::handle table) {
-             const TableView view = view_of(table);
-             return view.is_single_precision() ? transform_as<float>(model, view)
-                                               : transform_as<double>(model, view);
-           })
-      .def("inertia",
-           [](const CentreModel& model, py::handle table, const OptionalWeights& weights) {
-             return run_released(
-                 [&, view = view_of(table)] { return model.inertia(view, weights_of(weights)); });
-           });
+                             [](const CentreModel& model) { return model.centres().columns(); });
 }
 
 void bind_options(py::module_& module) {

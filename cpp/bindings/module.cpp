@@ -26,8 +26,12 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_set", instruction_set);
   module.def("thread_count", thread_count);
   module.def("has_openmp", has_openmp);
+  module.def("require_memory", require_memory);
   bind_tables(module);
   bind_model_file(module);
+  bind_distances(module);
   bind_kmeans(module);
+  bind_kmedoids(module);
+  bind_hierarchy(module);
   bind_cluster_quality(module);
 }

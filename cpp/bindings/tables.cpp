@@ -33,6 +33,14 @@ Table sparse_table(const Exact<Value>& values, const Exact<Index>& indices,
   return {view, py::make_tuple(values, indices, offsets), "X", {}};
 }
 
+template <class Value>
+Table condensed_table(const Exact<Value>& values) {
+  return {TableView::condensed(Span(values.data(), static_cast<std::size_t>(values.size()))),
+          values,
+          "X",
+          {}};
+}
+
 }  // namespace
 
 TableView view_of(py::handle table) {
@@ -47,7 +55,7 @@ TableView view_of(py::handle table) {
 }
 
 Matrix matrix_of(const Array<double>& array) {
-  if (array.ndim() != 2) throw py::value_error("expected a matrix, a row per centre");
+  if (array.ndim() != 2) throw py::value_error("expected a 2D array");
   return {static_cast<std::size_t>(array.shape(0)), static_cast<std::size_t>(array.shape(1)),
           std::vector<double>(array.data(), array.data() + array.size())};
 }
@@ -65,6 +73,9 @@ void bind_tables(py::module_& module) {
             return Table{view_of(table), table, std::move(name), std::move(columns)};
           }),
           "table"_a, "name"_a, "columns"_a)
+      .def_static("condensed", condensed_table<double>)
+      .def_static("condensed", condensed_table<float>)
+      .def_property_readonly("n_rows", [](const Table& table) { return table.view.rows(); })
       .def_static("sparse", sparse_table<double, std::int32_t>)
       .def_static("sparse", sparse_table<float, std::int32_t>)
       .def_static("sparse", sparse_table<double, std::int64_t>)

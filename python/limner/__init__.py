@@ -4,18 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from limner import plot as plot
     from limner._config import show_config as show_config
     from limner._core import ModelFileError as ModelFileError
     from limner._model_file import load as load
     from limner._model_file import save as save
     from limner._scorer import Scorer as Scorer
+    from limner.cluster import AgglomerativeClustering as AgglomerativeClustering
     from limner.cluster import Criterion as Criterion
+    from limner.cluster import DivisiveClustering as DivisiveClustering
     from limner.cluster import KChoice as KChoice
     from limner.cluster import KMeans as KMeans
+    from limner.cluster import KMedoids as KMedoids
     from limner.cluster import MiniBatchKMeans as MiniBatchKMeans
     from limner.cluster import choose_k as choose_k
+    from limner.cluster import cophenetic_correlation as cophenetic_correlation
+    from limner.cluster import cut_tree as cut_tree
+    from limner.cluster import linkage as linkage
+    from limner.cluster import pairwise_distances as pairwise_distances
     from limner.cluster import silhouette_samples as silhouette_samples
     from limner.cluster import silhouette_score as silhouette_score
+    from limner.cluster import tree_coefficient as tree_coefficient
 
 # Names load on first use, so that scoring in production never pays for scikit-learn.
 _NAMES_BY_MODULE = {
@@ -24,13 +33,21 @@ _NAMES_BY_MODULE = {
     "_model_file": ["load", "save"],
     "_scorer": ["Scorer"],
     "cluster": [
+        "AgglomerativeClustering",
         "Criterion",
+        "DivisiveClustering",
         "KChoice",
         "KMeans",
+        "KMedoids",
         "MiniBatchKMeans",
         "choose_k",
+        "cophenetic_correlation",
+        "cut_tree",
+        "linkage",
+        "pairwise_distances",
         "silhouette_samples",
         "silhouette_score",
+        "tree_coefficient",
     ],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
@@ -40,6 +57,8 @@ __all__ = sorted(_MODULE_OF)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("limner._core").version()
+    if name == "plot":
+        return import_module("limner.plot")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'limner' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"limner.{_MODULE_OF[name]}"), name)
@@ -47,4 +66,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "__version__", "plot"]

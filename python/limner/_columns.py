@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from limner import _core
+from limner._encoding import Encoding
 from limner._wording import listed
 
 
@@ -14,6 +15,8 @@ class Columns:
 
     labels: tuple[str, ...]
     named: bool
+    encoding: Encoding | None = None
+    """For a model that takes categories and gaps as well as numbers."""
 
     @classmethod
     def of(cls, labels: Sequence[Any]) -> Self:
@@ -40,6 +43,8 @@ class Columns:
 
     def store(self, state: _core.ModelState) -> None:
         state.set_texts("columns/names" if self.named else "columns/labels", self.labels)
+        if self.encoding is not None:
+            self.encoding.store(state)
 
     @classmethod
     def stored_in(cls, state: _core.ModelState, count: int) -> Self | None:
@@ -49,7 +54,7 @@ class Columns:
             return None
         if not isinstance(labels, list) or len(labels) != count:
             raise _core.ModelFileError(f"the model's column names do not fit its {count} columns")
-        return cls(tuple(labels), "names" in stored)
+        return cls(tuple(labels), "names" in stored, Encoding.stored_in(stored, count))
 
 
 def _listed(labels: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """What all of limner's estimators share: the core model, its columns, and their attributes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -41,7 +42,7 @@ class Estimator(BaseEstimator):
         columns = Columns.of(names)
         if not columns.named or not len(set(names)) == len(names) == self.n_features_in_:
             raise ValueError(f"feature_names_in_ needs {self.n_features_in_} different names")
-        self._columns = columns
+        self._columns = replace(columns, encoding=getattr(self._columns, "encoding", None))
 
     def _fitted_model(self) -> Any:
         try:

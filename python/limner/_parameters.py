@@ -17,6 +17,13 @@ def count(name: str, value: Any, least: int = 1) -> int:
     return min(int(value), _LARGEST_COUNT)
 
 
+def count_or_auto(name: str, value: Any) -> int:
+    """The core takes 0 for "auto"."""
+    return (
+        0 if isinstance(value, str) and value == "auto" else count(f"{name}, unless 'auto',", value)
+    )
+
+
 def not_negative(name: str, value: Any) -> float:
     if not isinstance(value, (float, Real)) or not 0 <= float(value) < math.inf:
         raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}")

@@ -10,7 +10,9 @@ from limner import _core
 from limner._columns import Columns
 from limner._tables import as_floats, as_table, check_width, is_sparse
 
-_MODEL_TYPES: dict[str, Any] = {model.kind: model for model in [_core.CentreModel]}
+_MODEL_TYPES: dict[str, Any] = {
+    model.kind: model for model in [_core.CentreModel, _core.ExemplarModel]
+}
 
 
 def model_from_state(state: _core.ModelState) -> Any:
@@ -66,7 +68,7 @@ class Scorer:
         return self._score("score_samples", X)
 
     def transform(self, X: Any) -> Any:
-        """The model's coordinates: for centres, the distance to each."""
+        """The model's coordinates: for centres or medoids, the distance to each."""
         return self._score("transform", X)
 
     def _score(self, method: str, X: Any) -> Any:
@@ -74,12 +76,16 @@ class Scorer:
         if score is None:
             raise TypeError(f"a model of {self._model.kind} has no {method}")
         if type(X) is not np.ndarray and not hasattr(X, "columns"):
-            X = X if is_sparse(X) else as_floats(self._in_column_order(X), "X")
+            X = X if is_sparse(X) else self._as_array(self._in_column_order(X))
         is_one_row = getattr(X, "ndim", 2) == 1
         table = as_table(X.reshape(1, -1) if is_one_row else X, self._columns)
         check_width(table, self._model.n_columns, "the model")
         result = score(table.view)
         return result[0] if is_one_row else result
+
+    def _as_array(self, values: Any) -> Any:
+        is_mixed = self._columns is not None and self._columns.encoding is not None
+        return np.array(values, dtype=object) if is_mixed else as_floats(values, "X")
 
     def _in_column_order(self, X: Any) -> Any:
         """The values of a row, or rows, that name their columns."""

@@ -1,6 +1,7 @@
 """Turning what users pass as X into something the core can view. Imports only NumPy."""
 
 import sys
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from limner import _core
 from limner._columns import Columns
+from limner._encoding import Column, Encoding, columns_of_array, columns_of_frame
 
 _FLOAT32 = np.dtype(np.float32)
 _FLOAT64 = np.dtype(np.float64)
@@ -24,6 +26,8 @@ class Table(NamedTuple):
 
 def as_table(X: Any, fitted_on: Columns | None = None, name: str = "X") -> Table:
     """View X in place if the core can, else convert it. A frame gives the `fitted_on` columns."""
+    if fitted_on is not None and fitted_on.encoding is not None:
+        return _encoded_table(_mixed_columns(X, fitted_on, name)[0], fitted_on, name)
     if not isinstance(X, _UNFRAMED):
         if is_sparse(X):
             return _sparse_table(X, name)
@@ -31,6 +35,20 @@ def as_table(X: Any, fitted_on: Columns | None = None, name: str = "X") -> Table
             return _frame_table(frame, fitted_on, name)
     values = _matrix(as_floats(X, name), name)
     return Table(values if name == "X" else _core.Table(values, name, ()), values)
+
+
+def as_mixed_tables(**tables: Any) -> list[Table]:
+    """Encode tables of numbers, categories and gaps alike, in the first one's columns."""
+    parts: dict[str, list[Column]] = {}
+    columns = None
+    for name, X in tables.items():
+        parts[name], found = _mixed_columns(X, columns, name)
+        columns = columns or found
+        if len(found.labels) != len(columns.labels):
+            raise ValueError(f"{name} has {len(found.labels)} columns, not {len(columns.labels)}")
+    assert columns is not None
+    columns = replace(columns, encoding=Encoding.learn(*parts.values()))
+    return [_encoded_table(part, columns, name) for name, part in parts.items()]
 
 
 def is_sparse(X: Any) -> bool:
@@ -130,12 +148,39 @@ def _sparse_view(matrix: Any) -> _core.Table:
     )
 
 
+def _in_fitted_order(frame: Any, fitted_on: Columns | None) -> tuple[Any, Columns]:
+    columns = Columns.of(frame.columns)
+    if fitted_on is not None and (positions := fitted_on.positions_in(columns)) is not None:
+        return frame[:, positions], fitted_on
+    return frame, columns
+
+
+def _mixed_columns(X: Any, fitted_on: Columns | None, name: str) -> tuple[list[Column], Columns]:
+    if is_sparse(X):
+        raise ValueError(f"{name} is sparse, but a table with categories or gaps must be dense")
+    if (frame := as_frame(X)) is not None:
+        frame, columns = _in_fitted_order(frame, fitted_on)
+        return columns_of_frame(frame), columns
+    # A list that mixes numbers with text would become all text.
+    array = np.array(X, dtype=object) if isinstance(X, (list, tuple)) else np.asarray(X)
+    if array.dtype.kind not in "OUb":
+        array = as_floats(X, name)
+    _check_two_dimensions(array.shape, name)
+    return columns_of_array(array), Columns.of(range(array.shape[1]))
+
+
+def _encoded_table(parts: list[Column], columns: Columns, name: str) -> Table:
+    assert columns.encoding is not None
+    values = columns.encoding.encode(parts)
+    return Table(
+        _core.Table(values, name, columns.labels if columns.named else ()), values, columns
+    )
+
+
 def _frame_table(frame: Any, fitted_on: Columns | None, name: str) -> Table:
     import narwhals
 
-    columns = Columns.of(frame.columns)
-    if fitted_on is not None and (positions := fitted_on.positions_in(columns)) is not None:
-        frame, columns = frame[:, positions], fitted_on
+    frame, columns = _in_fitted_order(frame, fitted_on)
     schema = frame.schema
     for label, dtype in schema.items():
         if not (

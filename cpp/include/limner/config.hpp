@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 namespace limner {
 
 const char* version();
@@ -13,5 +15,8 @@ const char* instruction_set();
 int thread_count();
 
 bool has_openmp();
+
+/// Throws `TooLarge`, naming `what`, its size and the `way_out`, if `bytes` cannot be had.
+void require_memory(double bytes, std::string_view what, std::string_view way_out);
 
 }  // namespace limner

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 namespace limner {
 
@@ -16,7 +17,22 @@ enum class Metric : std::uint8_t {
   correlation,
   hamming,
   jaccard,
-  precomputed,  ///< The table holds the distances themselves.
+  /// The mean, over the columns where neither row is NaN, of the difference as a share of the
+  /// column's range, at most 1. Rows with no such column are at 1.
+  gower,
+  /// The table holds the distances themselves: a square matrix, or `TableView::condensed`.
+  precomputed,
+};
+
+/// A metric, with what Gower's needs to know of the columns. Others ignore both lists.
+struct Distance {
+  Distance(Metric chosen = Metric::euclidean) : metric(chosen) {}
+
+  Metric metric;
+  /// Which columns hold codes of unordered categories, which are equal or 1 apart. Empty for none.
+  std::vector<bool> nominal;
+  /// Each column's range, with 0 meaning nominal. Empty to take them from the table.
+  std::vector<double> ranges;
 };
 
 /// Accepts SciPy's and scikit-learn's aliases too. Throws `InvalidInput` with the known names.

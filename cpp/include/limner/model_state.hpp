@@ -34,6 +34,22 @@ struct ModelState {
   void set_matrix(const std::string& name, const Matrix& matrix);
 
   template <class T>
+  void set_vector(const std::string& name, const std::vector<T>& values) {
+    arrays[name] = {{values.size()}, values};
+  }
+
+  /// Requires the given kind, then returns `read()`, whose `InvalidInput` is the file's fault.
+  template <class Read>
+  auto read_as(const std::string& kind, const Read& read) const {
+    if (text("kind") != kind) throw ModelFileError("the model is not of the kind '" + kind + "'");
+    try {
+      return read();
+    } catch (const InvalidInput& error) {
+      throw ModelFileError(std::string("the model is invalid: ") + error.what());
+    }
+  }
+
+  template <class T>
   const std::vector<T>& values(const std::string& name, std::size_t rank = 1) const {
     const auto* found = std::get_if<std::vector<T>>(&array(name, rank).values);
     if (found == nullptr) throw ModelFileError("the model's array '" + name + "' has a wrong type");

@@ -27,6 +27,11 @@ class TableView {
   static TableView sparse(Span<const Value> values, Span<const Index> indices,
                           Span<const Index> offsets, std::size_t columns);
 
+  /// The distances among n rows in SciPy's condensed order, seen as an n by n table. Only for
+  /// `Metric::precomputed`. Throws `InvalidInput` unless there are n (n - 1) / 2 of them.
+  static TableView condensed(Span<const double> distances);
+  static TableView condensed(Span<const float> distances);
+
   /// The same table under the names that error messages use. The names are not copied.
   TableView named(std::string_view name, Span<const std::string> columns = {}) const {
     TableView view = *this;
@@ -39,6 +44,7 @@ class TableView {
   std::size_t columns() const { return columns_; }
   bool is_single_precision() const { return single_; }
   bool is_sparse() const { return offsets_ != nullptr; }
+  bool is_condensed() const { return condensed_; }
   bool has_wide_indices() const { return wide_indices_; }
   const void* values() const { return values_; }
   const void* indices() const { return indices_; }
@@ -47,6 +53,8 @@ class TableView {
   Span<const std::string> column_names() const { return column_names_; }
 
  private:
+  TableView as_condensed() const;
+
   const void* values_;
   const void* indices_ = nullptr;
   const void* offsets_ = nullptr;
@@ -54,6 +62,7 @@ class TableView {
   std::size_t columns_;
   bool single_ = false;
   bool wide_indices_ = false;
+  bool condensed_ = false;
   std::string_view name_ = "X";
   Span<const std::string> column_names_;
 };

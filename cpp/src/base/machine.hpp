@@ -1,7 +1,8 @@
 #pragma once
 
 #include <filesystem>
-#include <string_view>
+
+#include "limner/config.hpp"
 
 namespace limner {
 
@@ -16,8 +17,5 @@ ContainerLimits read_container_limits(const std::filesystem::path& root);
 
 /// The container's CPU quota in whole cores, rounded up.
 int cpu_quota();
-
-/// Throws `TooLarge`, naming `what`, its size and the `way_out`, if `bytes` cannot be had.
-void require_memory(double bytes, std::string_view what, std::string_view way_out);
 
 }  // namespace limner

@@ -38,9 +38,11 @@ class TaskQueue {
   TaskQueue(std::size_t count, void (*run)(const void*, std::size_t), const void* body)
       : count_(count), run_(run), body_(body), failed_task_(count) {}
 
-  void drain() noexcept {
+  /// Each thread starts on the task of its own number, so that a loop of one task a thread finds
+  /// the last such loop's data in its own cache.
+  void drain(std::size_t thread, std::size_t threads) noexcept {
     inside_task = true;
-    for (std::size_t task = next_++; task < count_; task = next_++) {
+    for (std::size_t task = thread; task < count_; task = threads + next_++) {
       try {
         run_(body_, task);
         poll_watch();
@@ -109,8 +111,11 @@ void detail::run_tasks(std::size_t count, double operations, void (*run)(const v
   TaskQueue queue(count, run, body);
 #ifdef _OPENMP
 #pragma omp parallel num_threads(threads)
+  queue.drain(static_cast<std::size_t>(omp_get_thread_num()),
+              static_cast<std::size_t>(omp_get_num_threads()));
+#else
+  queue.drain(0, 1);
 #endif
-  queue.drain();
   queue.rethrow();
 }
 

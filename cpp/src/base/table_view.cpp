@@ -1,5 +1,6 @@
 #include "limner/table_view.hpp"
 
+#include <cmath>
 #include <type_traits>
 #include <vector>
 
@@ -61,6 +62,25 @@ TableView TableView::sparse(Span<const Value> values, Span<const Index> indices,
       check_row<Index>(row, {indices.data() + offsets[row], entries}, columns);
     }
   });
+  return view;
+}
+
+TableView TableView::condensed(Span<const double> distances) {
+  return TableView(distances.data(), 1, distances.size()).as_condensed();
+}
+
+TableView TableView::condensed(Span<const float> distances) {
+  return TableView(distances.data(), 1, distances.size()).as_condensed();
+}
+
+TableView TableView::as_condensed() const {
+  const auto size = static_cast<std::size_t>(std::sqrt(2 * static_cast<double>(columns_))) + 1;
+  if (size * (size - 1) / 2 != columns_) {
+    fail("condensed distances among n rows number n (n - 1) / 2, which ", columns_, " is not");
+  }
+  TableView view = *this;
+  view.rows_ = view.columns_ = size;
+  view.condensed_ = true;
   return view;
 }
 

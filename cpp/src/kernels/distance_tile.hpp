@@ -2,17 +2,19 @@
 
 // Exact distances in double, from differences, so that nothing cancels.
 
+#include <type_traits>
+
 #include "kernels/kernels.hpp"
 #include "kernels/simd.hpp"
 
 namespace limner::kernels {
 namespace {
 
-// Each formula is the running state of one vector of pairs.
+// Each formula is the running state of one vector of pairs. Only Gower reads the column's scale.
 
 struct Squared {
   Doubles sum{0.0};
-  void add(Doubles a, Doubles b) { sum = xsimd::fma(a - b, a - b, sum); }
+  void add(Doubles a, Doubles b, const double*) { sum = xsimd::fma(a - b, a - b, sum); }
   Doubles finish(const Tile&) const { return sum; }
 };
 
@@ -25,28 +27,42 @@ struct Euclidean : Squared {
 };
 
 struct Manhattan : Squared {
-  void add(Doubles a, Doubles b) { sum += xsimd::abs(a - b); }
+  void add(Doubles a, Doubles b, const double*) { sum += xsimd::abs(a - b); }
 };
 
 struct Chebyshev : Squared {
-  void add(Doubles a, Doubles b) { sum = xsimd::max(sum, xsimd::abs(a - b)); }
+  void add(Doubles a, Doubles b, const double*) { sum = xsimd::max(sum, xsimd::abs(a - b)); }
 };
 
 struct Hamming : Squared {
-  void add(Doubles a, Doubles b) { sum = xsimd::select(a != b, sum + 1.0, sum); }
+  void add(Doubles a, Doubles b, const double*) { sum = xsimd::select(a != b, sum + 1.0, sum); }
   Doubles finish(const Tile& tile) const { return sum / static_cast<double>(tile.columns); }
 };
 
 struct Jaccard {
   Doubles differing{0.0};
   Doubles present{0.0};
-  void add(Doubles a, Doubles b) {
+  void add(Doubles a, Doubles b, const double*) {
     const auto in_a = a != Doubles(0.0);
     const auto in_b = b != Doubles(0.0);
     differing = xsimd::select(in_a ^ in_b, differing + 1.0, differing);
     present = xsimd::select(in_a | in_b, present + 1.0, present);
   }
   Doubles finish(const Tile&) const { return differing / xsimd::max(present, Doubles(1.0)); }
+};
+
+struct Gower {
+  Doubles sum{0.0};
+  Doubles shared{0.0};
+  void add(Doubles a, Doubles b, const double* scale) {
+    const Doubles gap = xsimd::abs(a - b);
+    const auto known = !xsimd::isnan(gap);
+    sum = xsimd::select(known, sum + xsimd::min(gap * *scale, Doubles(1.0)), sum);
+    shared = xsimd::select(known, shared + 1.0, shared);
+  }
+  Doubles finish(const Tile&) const {
+    return xsimd::select(shared > Doubles(0.0), sum / shared, Doubles(1.0));
+  }
 };
 
 /// `Height` rows against `Width` vectors of the panel's points, all in registers.
@@ -57,6 +73,7 @@ LIMNER_INLINE void register_tile(const Tile& tile, size_t first_row, size_t firs
   const double* points = tile.panel + first_point / chunk * chunk * columns + first_point % chunk;
   State states[Height][Width];
   for (size_t column = 0; column < columns; ++column) {
+    const double* scale = std::is_same_v<State, Gower> ? tile.column_scales + column : nullptr;
     LIMNER_UNROLL
     for (size_t w = 0; w < Width; ++w) {
       const size_t point = w * double_lanes;
@@ -64,7 +81,7 @@ LIMNER_INLINE void register_tile(const Tile& tile, size_t first_row, size_t firs
           load(points + (point / chunk * columns + column) * chunk + point % chunk);
       LIMNER_UNROLL
       for (size_t h = 0; h < Height; ++h) {
-        states[h][w].add(lanes, Doubles(rows[h * tile.row_stride + column]));
+        states[h][w].add(lanes, Doubles(rows[h * tile.row_stride + column]), scale);
       }
     }
   }
@@ -109,6 +126,7 @@ inline void distance_tile(const Tile& tile) {
     case Formula::chebyshev: return fill_tile<Chebyshev>(tile);
     case Formula::hamming: return fill_tile<Hamming>(tile);
     case Formula::jaccard: return fill_tile<Jaccard>(tile);
+    case Formula::gower: return fill_tile<Gower>(tile);
   }
 }
 

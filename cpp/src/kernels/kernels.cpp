@@ -4,11 +4,14 @@
 
 #include "kernels/dense_rows.hpp"
 #include "kernels/distance_tile.hpp"
+#include "kernels/nearest_point.hpp"
 #include "kernels/reductions.hpp"
 #include "kernels/search_all.hpp"
 #include "kernels/search_centres.hpp"
 #include "kernels/search_groups.hpp"
 #include "kernels/sparse_rows.hpp"
+#include "kernels/swap_terms.hpp"
+#include "kernels/symmetry.hpp"
 
 namespace limner::kernels {
 namespace {
@@ -35,6 +38,11 @@ constexpr Table make_table() {
   table.largest_magnitude = largest_magnitude;
   table.divide_and_shift = divide_and_shift;
   table.squared_distance = squared_distance;
+  table.add_swap_terms = add_swap_terms;
+  table.search_tree = search_tree;
+  table.search_slots = search_slots;
+  table.relax_frontier = relax_frontier;
+  table.mirrors_agree = mirrors_agree;
   return table;
 }
 

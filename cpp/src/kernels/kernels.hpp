@@ -42,6 +42,7 @@ enum class Formula : std::uint8_t {
   chebyshev,
   hamming,
   jaccard,
+  gower,
 };
 
 /// Distances from each of some rows to each point of a panel. A pair's distance has the same bits
@@ -56,6 +57,7 @@ struct Tile {
   std::size_t row_stride;
   double* out;  ///< `[row][point]`
   std::size_t out_stride;
+  const double* column_scales;  ///< For Gower.
 };
 
 /// Dense points laid out for sparse rows: point `j` is `values[column * lanes + j] * scale[j]`.
@@ -114,6 +116,51 @@ struct Bounds {
 
 /// Rows that a bounded search takes at a time, at most.
 constexpr std::size_t bounded_batch = 512;
+
+/// A row's two nearest medoids.
+struct Standing {
+  double nearest;
+  double second;
+  double weight;
+  std::int32_t cluster;
+  std::int32_t second_cluster;
+};
+
+/// Points by slot, whole chunks of them. Two points are their squared distance over the sum of
+/// their spreads apart. An empty slot's first value is infinite.
+struct Slots {
+  std::size_t columns;
+  const double* panel;
+  const double* spread;
+  const double* group;  ///< A search ignores the points of its own group.
+  const double* id;
+};
+
+/// One level of a tree with `chunk` children to a node: the boxes around the level below's chunks.
+struct Boxes {
+  const double* low;  ///< A panel.
+  const double* high;
+  const double* spread;  ///< The largest within.
+  const double* group;   ///< The one group within, or NaN.
+};
+
+/// A search for the nearest point: the lowest cost, and among equals the lowest id.
+struct Search {
+  const double* point;
+  double spread;
+  double group;
+  double cost;  ///< The best so far; at first, a finite limit.
+  double id;
+  std::size_t chunks_visited;
+};
+
+/// Points' cheapest edges into a growing tree. An edge's code orders it among those of one length.
+struct Frontier {
+  double* length;  ///< NaN once a point has joined the tree, and for padding.
+  double* code;
+  const double* id;
+  std::size_t count;  ///< Padded.
+};
 
 struct Table {
   const char* name;
@@ -177,6 +224,27 @@ struct Table {
   /// Adds each row of `values[row][lane]` to `lane_sums`, and its total to `row_sums[row]`.
   void (*add_margins)(const double* values, std::size_t rows, std::size_t lanes, std::size_t stride,
                       double* lane_sums, double* row_sums);
+
+  /// For a tile of candidates in lanes, adds to `gains[lane]` what the listed rows save by moving
+  /// to the candidate, and to `losses[cluster][lane]` what they then lose if their medoid goes.
+  void (*add_swap_terms)(const double* tile, std::size_t lanes, RowList, const Standing* standings,
+                         double* gains, double* losses);
+
+  /// Searches a tree, whose `levels` run from the leaves up, starting with the chunk `hint`.
+  void (*search_tree)(const Slots&, const Boxes* levels, std::size_t depth, std::size_t hint,
+                      Search&);
+
+  /// Searches the slots from `first`, whole chunks of them, given their squared distances.
+  void (*search_slots)(const Slots&, std::size_t first, std::size_t count, const double* squared,
+                       Search&);
+
+  /// Offers each point its edge of the given length to `source`; an edge's code is its lower end
+  /// times `base` plus its higher end. Returns the place of the best edge, or `count` if none.
+  std::size_t (*relax_frontier)(const Frontier&, const double* lengths, double source, double base);
+
+  /// Whether a block of a square matrix and its mirror image lie from 0 to `longest` and within
+  /// `slack` of each other. The sides of the block are multiples of `padding`.
+  bool (*mirrors_agree)(const Rows&, RowList rows, RowList columns, double slack, double longest);
 
   double (*squared_distance)(const double* a, const double* b, std::size_t count);
 

@@ -1,6 +1,7 @@
 #include "neighbours/anchors.hpp"
 
 #include <cmath>
+#include <limits>
 
 #include "base/checks.hpp"
 #include "base/machine.hpp"
@@ -20,6 +21,7 @@ Formula formula_of(Metric metric) {
     case Metric::correlation: return Formula::half_squared;
     case Metric::hamming: return Formula::hamming;
     case Metric::jaccard: return Formula::jaccard;
+    case Metric::gower: return Formula::gower;
     case Metric::precomputed: break;
   }
   fail("metric '", metric_name(metric), "' gives no distance between two vectors");
@@ -69,7 +71,8 @@ void Anchors::distances(const Points& points, RowList list, double* out) const {
     double* rows = room.room_for(list.count * stride);
     points.load_rows(list, rows);
     kernels::active().distance_tile({formula_, columns_, panel_.data(), lanes_ / kernels::chunk,
-                                     rows, list.count, stride, out, lanes_});
+                                     rows, list.count, stride, out, lanes_,
+                                     points.column_scales().data()});
   }
   if (points.has_blanks() || !blank_.empty()) separate_blanks(points, list, out);
 }
@@ -93,16 +96,29 @@ void Anchors::separate_blanks(const Points& points, RowList list, double* out) c
 }
 
 void Anchors::nearest(const Points& points, RowList list, Label* labels, double* distances) const {
-  thread_local Buffer<double> room;
-  const std::size_t step = std::min(rows_per_tile(), list.count);
-  double* tile = room.room_for(step * lanes_);
-  for (std::size_t place = 0; place < list.count; place += step) {
-    const RowList part = slice(list, place, step);
-    this->distances(points, part, tile);
-    pick_nearest(points, tile, part.count, count_, lanes_, labels + place,
+  for_each_tile(points, list, [&](std::size_t place, std::size_t rows, const double* tile) {
+    pick_nearest(points, tile, rows, count_, lanes_, labels + place,
                  distances != nullptr ? distances + place : nullptr);
-  }
+  });
 }
+
+template <class T>
+void Anchors::transform(const Points& points, Span<T> out) const {
+  check_size("distances", out.size(), points.size() * count_);
+  Blocks(points.size(), (4 + points.row_cost()) * lanes_).for_each([&](const Block& block) {
+    for_each_tile(
+        points, row_range(block), [&](std::size_t place, std::size_t rows, const double* tile) {
+          for (std::size_t row = 0; row < rows; ++row, tile += lanes_) {
+            if (!(tile[0] <= std::numeric_limits<T>::max())) fail_not_finite(points.table());
+            std::transform(tile, tile + count_, &out[(block.first + place + row) * count_],
+                           [](double distance) { return static_cast<T>(distance); });
+          }
+        });
+  });
+}
+
+template void Anchors::transform(const Points&, Span<float>) const;
+template void Anchors::transform(const Points&, Span<double>) const;
 
 void pick_nearest(const Points& points, const double* tile, std::size_t rows, std::size_t count,
                   std::size_t stride, Label* labels, double* distances) {

@@ -11,6 +11,19 @@ namespace limner {
 /// The kernel formula for a metric on `Points`.
 kernels::Formula formula_of(Metric metric);
 
+/// Has `fill(rows, tile)` write each `step` rows of a list, then calls `visit(place, rows, tile)`.
+template <class Fill, class Visit>
+void visit_tiles(RowList list, std::size_t step, std::size_t lanes, const Fill& fill,
+                 const Visit& visit) {
+  thread_local Buffer<double> room;
+  double* tile = room.room_for(std::min(step, list.count) * lanes);
+  for (std::size_t place = 0; place < list.count; place += step) {
+    const RowList part = slice(list, place, step);
+    fill(part, tile);
+    visit(place, part.count, tile);
+  }
+}
+
 /// Some points laid out in SIMD lanes, to measure many rows against: the distance tile.
 class Anchors {
  public:
@@ -32,9 +45,21 @@ class Anchors {
   /// Writes `[row][lane]`. Lanes past `size()` hold no meaning.
   void distances(const Points& points, RowList list, double* out) const;
 
+  /// Calls `visit(place, rows, tile)` with the `distances` of each cached run of the list.
+  template <class Visit>
+  void for_each_tile(const Points& points, RowList list, const Visit& visit) const {
+    visit_tiles(
+        list, rows_per_tile(), lanes_,
+        [&](RowList part, double* tile) { distances(points, part, tile); }, visit);
+  }
+
   /// Writes each row's nearest anchor, the first of equals, and if asked its distance.
   /// Throws if a row holds NaN or infinity.
   void nearest(const Points& points, RowList list, Label* labels, double* distances) const;
+
+  /// Writes all rows' distances to all anchors, row-major, in parallel. Throws as `nearest` does.
+  template <class T>
+  void transform(const Points& points, Span<T> out) const;
 
   /// The dense layout's panel.
   const double* panel() const { return panel_.data(); }

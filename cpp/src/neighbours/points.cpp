@@ -8,9 +8,9 @@
 
 namespace limner {
 
-Points::Points(const TableView& table, Metric metric)
+Points::Points(const TableView& table, const Distance& distance)
     : table_(table),
-      metric_(metric),
+      metric_(distance.metric),
       rows_{table.values(),
             table.indices(),
             table.offsets(),
@@ -21,7 +21,15 @@ Points::Points(const TableView& table, Metric metric)
             table.is_single_precision(),
             table.has_wide_indices()} {
   check_not_empty(table);
-  if (metric == Metric::cosine || metric == Metric::correlation) scale_rows();
+  if (table.is_condensed()) fail("condensed distances need the metric 'precomputed'");
+  if (metric_ == Metric::cosine || metric_ == Metric::correlation) scale_rows();
+  if (metric_ != Metric::gower) return;
+  check_size("Gower's ranges", distance.ranges.size(), columns());
+  for (const double range : distance.ranges) {
+    check_not_negative("a column's range", range);
+    // For a nominal column, any difference at all comes out above the cap of 1.
+    column_scales_.push_back(std::min(1 / std::abs(range), std::numeric_limits<double>::max()));
+  }
 }
 
 void Points::scale_rows() {
@@ -127,7 +135,8 @@ bool RowMatcher::matches(std::size_t row) const {
   bool equal = true;
   std::size_t zeros = values_.size();
   points_.for_each_entry(row, [&](std::size_t column, double value) {
-    equal = equal && value == values_[column];
+    equal =
+        equal && (value == values_[column] || (std::isnan(value) && std::isnan(values_[column])));
     zeros -= value != 0 ? 1 : 0;
   });
   return equal && zeros == zeros_;

@@ -34,7 +34,8 @@ inline RowList slice(const RowList& list, std::size_t place, std::size_t count) 
 /// scaled to length 1 as they are read, which makes the distance half the squared Euclidean one.
 class Points {
  public:
-  explicit Points(const TableView& table, Metric metric = Metric::euclidean);
+  /// Gower's ranges must be known: see `with_ranges`.
+  explicit Points(const TableView& table, const Distance& distance = {});
 
   const TableView& table() const { return table_; }
   const kernels::Rows& rows() const { return rows_; }
@@ -46,6 +47,9 @@ class Points {
 
   /// The values that a row stores on average, at least 1: the cost of reading it.
   std::size_t row_cost() const { return 1 + entry_count(table_) / size(); }
+
+  /// For Gower, what makes each column's difference a share of its range.
+  const std::vector<double>& column_scales() const { return column_scales_; }
 
   /// A blank row has no direction to scale, and is read as zeros.
   bool is_blank(std::size_t row) const { return has_blanks_ && factor_[row] == 0; }
@@ -81,6 +85,7 @@ class Points {
   kernels::Rows rows_;
   Buffer<double> offset_;
   Buffer<double> factor_;
+  std::vector<double> column_scales_;
   bool has_blanks_ = false;
 };
 

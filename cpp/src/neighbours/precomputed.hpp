@@ -1,11 +1,18 @@
 #pragma once
 
-#include "limner/table_view.hpp"
+#include <cstddef>
+
+#include "limner/distances.hpp"
 
 namespace limner {
 
-/// Requires a dense square matrix of finite, non-negative values that is symmetric with a zero
-/// diagonal, up to rounding. The error names the first place that is not.
+/// Where the pair of rows `low < high` stands among the condensed distances of `size` rows.
+inline std::size_t condensed_index(std::size_t size, std::size_t low, std::size_t high) {
+  return low * (2 * size - low - 3) / 2 + high - 1;
+}
+
+/// Requires condensed distances or a dense square matrix of them: finite, not negative and, up to
+/// rounding, symmetric with a zero diagonal. The error names a place that is not.
 void check_dissimilarities(const TableView& matrix);
 
 }  // namespace limner

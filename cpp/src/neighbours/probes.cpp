@@ -25,25 +25,20 @@ void Probes::distances(RowList many, double* out, std::size_t stride) const {
   for (std::size_t place = 0; place < many.count; place += step) {
     const RowList part = slice(many, place, step);
     points_.load_panel(part, panel);
-    kernels::active().distance_tile({formula_, columns, panel,
-                                     ceil_divide(part.count, kernels::chunk), rows_.data(), count_,
-                                     points_.padded_columns(), out + place, stride});
+    kernels::active().distance_tile(
+        {formula_, columns, panel, ceil_divide(part.count, kernels::chunk), rows_.data(), count_,
+         points_.padded_columns(), out + place, stride, points_.column_scales().data()});
   }
 }
 
 void Probes::distances_by_anchors(RowList many, double* out, std::size_t stride) const {
-  thread_local Buffer<double> room;
-  const std::size_t step = anchors_.rows_per_tile();
-  double* tile = room.room_for(step * anchors_.lanes());
-  for (std::size_t place = 0; place < many.count; place += step) {
-    const RowList part = slice(many, place, step);
-    anchors_.distances(points_, part, tile);
-    for (std::size_t probe = 0; probe < count_; ++probe) {
-      for (std::size_t row = 0; row < part.count; ++row) {
-        out[probe * stride + place + row] = tile[row * anchors_.lanes() + probe];
-      }
-    }
-  }
+  anchors_.for_each_tile(
+      points_, many, [&](std::size_t place, std::size_t rows, const double* tile) {
+        for (std::size_t probe = 0; probe < count_; ++probe) {
+          for (std::size_t row = 0; row < rows; ++row)
+            out[probe * stride + place + row] = tile[row * anchors_.lanes() + probe];
+        }
+      });
   for (std::size_t probe = 0; probe < count_; ++probe) {
     double* distances = out + probe * stride;
     std::fill(distances + many.count, distances + round_up(many.count, kernels::chunk), 0.0);

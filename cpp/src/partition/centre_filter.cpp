@@ -95,7 +95,7 @@ std::size_t CentreFilter::nearest_exactly(const Points& points, std::size_t row,
     const std::size_t count = std::min(group_size, exact_.size() - first);
     kernels::active().distance_tile(
         {kernels::Formula::squared, columns, exact_.panel() + first * columns,
-         ceil_divide(count, kernels::chunk), values, 1, 0, distances, 0});
+         ceil_divide(count, kernels::chunk), values, 1, 0, distances, 0, nullptr});
     Label offset = 0;
     double distance = 0;
     pick_nearest(points, distances, 1, count, 0, &offset, &distance);

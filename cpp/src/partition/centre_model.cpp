@@ -1,12 +1,10 @@
 #include "limner/centre_model.hpp"
 
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "base/checks.hpp"
 #include "base/lazy.hpp"
-#include "base/message.hpp"
 #include "partition/centre_filter.hpp"
 #include "partition/own_distances.hpp"
 #include "partition/problem.hpp"
@@ -83,25 +81,7 @@ struct CentreModel::Prepared {
   template <class T>
   void transform(const TableView& table, Span<T> out) const {
     const Points points = points_of(table);
-    const std::size_t count = centres.rows();
-    check_size("distances", out.size(), points.size() * count);
-    const Anchors& layout = anchors(points.is_sparse());
-    Blocks(points.size(), (4 + points.row_cost()) * layout.lanes())
-        .for_each([&](const Block& block) {
-          thread_local Buffer<double> room;
-          const std::size_t step = layout.rows_per_tile();
-          double* tile = room.room_for(step * layout.lanes());
-          for (std::size_t place = 0; place < block.count; place += step) {
-            const RowList part = slice(row_range(block), place, step);
-            layout.distances(points, part, tile);
-            for (std::size_t row = 0; row < part.count; ++row) {
-              const double* distances = tile + row * layout.lanes();
-              if (!(distances[0] <= std::numeric_limits<T>::max())) fail_not_finite(table);
-              std::transform(distances, distances + count, &out[(part.first + row) * count],
-                             [](double distance) { return static_cast<T>(distance); });
-            }
-          }
-        });
+    anchors(points.is_sparse()).transform(points, out);
   }
 };
 
@@ -116,14 +96,10 @@ CentreModel::CentreModel(Matrix centres, Metric metric) {
   prepared_ = std::move(prepared);
 }
 
-CentreModel::CentreModel(const ModelState& state) {
-  if (state.text("kind") != kind) fail<ModelFileError>("the model holds no centres");
-  try {
-    *this = CentreModel(state.matrix("centres"), metric_from_name(state.text("metric")));
-  } catch (const InvalidInput& error) {
-    fail<ModelFileError>("the model is invalid: ", error.what());
-  }
-}
+CentreModel::CentreModel(const ModelState& state)
+    : CentreModel(state.read_as(kind, [&] {
+        return CentreModel(state.matrix("centres"), metric_from_name(state.text("metric")));
+      })) {}
 
 const Matrix& CentreModel::centres() const { return prepared_->centres; }
 

@@ -27,4 +27,8 @@ class RunningMeans {
 std::unique_ptr<RunningMeans> make_running_means(const Problem& problem, const Matrix& means,
                                                  Span<const double> weights);
 
+/// What `make_running_means` gives for sparse rows.
+std::unique_ptr<RunningMeans> make_sparse_means(const Points& points, const Matrix& means,
+                                                Span<const double> weights);
+
 }  // namespace limner

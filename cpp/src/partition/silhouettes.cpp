@@ -6,9 +6,7 @@
 #include "base/message.hpp"
 #include "base/progress.hpp"
 #include "limner/cluster_quality.hpp"
-#include "neighbours/anchors.hpp"
-#include "neighbours/precomputed.hpp"
-#include "neighbours/survey.hpp"
+#include "neighbours/dissimilarities.hpp"
 
 namespace limner {
 namespace {
@@ -87,21 +85,16 @@ class Ledger {
 /// the tile, and the later rows sum across it.
 class Sweep {
  public:
-  Sweep(const Points& points, Ledger& ledger)
-      : points_(points),
-        ledger_(ledger),
-        strip_(points.metric(), points.is_sparse()),
-        open_(points.size()) {}
+  Sweep(const Dissimilarities& rows, Ledger& ledger)
+      : rows_(rows), ledger_(ledger), strip_(rows), open_(rows.size()) {}
 
   void run() {
-    constexpr std::size_t cached_values = std::size_t{1} << 16;
-    const std::size_t width =
-        std::clamp<std::size_t>(cached_values / points_.columns() / 32 * 32, 32, widest);
+    const std::size_t width = rows_.strip_width(widest);
     for (first_ = 0; first_ < ledger_.size(); first_ += width) {
       report_progress("silhouettes", first_, ledger_.size());
-      strip_.assign(points_, ledger_.rows(first_, std::min(width, ledger_.size() - first_)));
+      strip_.assign(ledger_.rows(first_, std::min(width, ledger_.size() - first_)));
       const std::size_t later = first_ + strip_.size();
-      const Blocks blocks(ledger_.size() - later, strip_.lanes() * (8 + points_.row_cost()) / 2);
+      const Blocks blocks(ledger_.size() - later, strip_.lanes() * rows_.pair_cost());
       parts_.resize(blocks.count() + 1);
       measure(first_, later, parts_[0]);
       blocks.for_each([&](const Block& block) {
@@ -127,12 +120,10 @@ class Sweep {
     part = {};
     std::fill_n(part.nearest, widest, infinity);
     part.head_cluster = ledger_.cluster_at(first);
-    thread_local Buffer<double> room;
-    const std::size_t step = strip_.rows_per_tile();
-    double* tile = room.room_for(step * strip_.lanes());
-    for (std::size_t start = first; start < end; start += step) {
-      const std::size_t stop = std::min(start + step, end);
-      strip_.distances(points_, ledger_.rows(start, stop - start), tile);
+    strip_.for_each_tile(ledger_.rows(first, end - first), [&](std::size_t place, std::size_t count,
+                                                               const double* tile) {
+      const std::size_t start = first + place;
+      const std::size_t stop = start + count;
       for (std::size_t run = start; run < stop;) {
         const std::size_t cluster = ledger_.cluster_at(run);
         const std::size_t run_end = std::min(stop, ledger_.end_of(cluster));
@@ -143,7 +134,7 @@ class Sweep {
         }
         run = run_end;
       }
-    }
+    });
   }
 
   /// Sums the tile's rows for `count` positions of one cluster both ways.
@@ -178,22 +169,21 @@ class Sweep {
     }
   }
 
-  const Points& points_;
+  const Dissimilarities& rows_;
   Ledger& ledger_;
-  Anchors strip_;
+  Strip strip_;
   std::size_t first_ = 0;
   std::vector<double> open_;  ///< Each position's distance so far to the cluster being swept.
   std::vector<Part> parts_;
 };
 
-void read_matrix(const TableView& matrix, Ledger& ledger) {
+/// A matrix is quicker read whole rows at a time than in the clusters' order.
+void read_matrix(const Dissimilarities& matrix, Ledger& ledger) {
   const RowList rows = ledger.rows(0, ledger.size());
   Blocks(rows.count, 4 * rows.count).for_each([&](const Block& block) {
     std::vector<double> distances(rows.count);
     for (std::size_t position = block.first; position < block.end(); ++position) {
-      for_each_entry(matrix, rows.ids[position],
-                     [&](std::size_t column, double value) { distances[column] = value; });
-      distances[rows.ids[position]] = 0;
+      matrix.read_row(rows.ids[position], row_range(0, rows.count), distances.data());
       for (std::size_t cluster = 0, other = 0; cluster < ledger.clusters(); ++cluster) {
         double sum = 0;
         for (; other < ledger.end_of(cluster); ++other) sum += distances[rows.ids[other]];
@@ -205,18 +195,13 @@ void read_matrix(const TableView& matrix, Ledger& ledger) {
 
 }  // namespace
 
-std::vector<double> silhouettes(const TableView& table, Span<const Label> labels, Metric metric) {
+std::vector<double> silhouettes(const TableView& table, Span<const Label> labels,
+                                const Distance& distance) {
   check_not_empty(table);
   check_size("labels", labels.size(), table.rows());
   Ledger ledger(labels);
-  if (metric == Metric::precomputed) {
-    check_dissimilarities(table);
-    read_matrix(table, ledger);
-  } else {
-    const Points points(table, metric);
-    survey_points(points);
-    Sweep(points, ledger).run();
-  }
+  const Dissimilarities rows(table, distance);
+  rows.points() == nullptr ? read_matrix(rows, ledger) : Sweep(rows, ledger).run();
   return ledger.silhouettes();
 }
 

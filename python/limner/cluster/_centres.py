@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from limner import _core, _parameters
-from limner._estimator import Estimator, read_only
-from limner._tables import Table, as_floats, as_table, as_weights, is_sparse
+from limner._estimator import read_only
+from limner._tables import Table, as_floats, as_table, is_sparse
+from limner.cluster._nearest import PrototypeClusterer
 
 
 class FewDistinctRowsWarning(ConvergenceWarning):
     """The table has fewer distinct rows than clusters were asked for."""
 
 
-class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
+class CentreEstimator(PrototypeClusterer):
     n_clusters: int
     init: Any
     n_init: int | str
@@ -52,29 +52,9 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         labels = getattr(self.fit(X, sample_weight=sample_weight), "labels_", None)
         return self.predict(X) if labels is None else labels
 
-    def predict(self, X: Any) -> NDArray[np.int32]:
-        """Each row's nearest centre. A tie goes to the lowest number."""
-        labels: NDArray[np.int32] = self._fitted_model().predict(self._table_to_score(X).view)
-        return labels
-
-    def transform(self, X: Any) -> NDArray[np.floating]:
-        """Each row's distance to every centre: Euclidean, or one minus the cosine."""
-        distances: NDArray[np.floating] = self._fitted_model().transform(
-            self._table_to_score(X).view
-        )
-        return distances
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the inertia of X, so that higher is better."""
-        table = self._table_to_score(X)
-        return -float(
-            self._model.inertia(table.view, as_weights(sample_weight, table.values.shape[0]))
-        )
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def _checked_metric(self) -> str:
@@ -85,8 +65,7 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     ) -> None:
         """Set the options that both fits have. With no table there is nothing to seed."""
         clusters = _parameters.count("n_clusters", self.n_clusters)
-        is_auto = isinstance(self.n_init, str) and self.n_init == "auto"
-        n_init = 0 if is_auto else _parameters.count("n_init, unless 'auto',", self.n_init)
+        n_init = _parameters.count_or_auto("n_init", self.n_init)
         seed = _parameters.seed_from(self.random_state)
         random_rows = False
         starts = []

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from limner import _parameters
 from limner.cluster._centres import FewDistinctRowsWarning
 from limner.cluster._criteria import GENERAL_CRITERIA, Criterion, Trial, labels_of
+from limner.cluster._distances import measured, row_count
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,7 +61,11 @@ def choose_k(
 
     rule = _find_criterion(estimator, criterion)
     asked = sorted({_parameters.count("each of ks", k) for k in ks})
-    rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    metric = getattr(estimator, "metric", "euclidean")
+    if metric == "precomputed":
+        rows = row_count(measured(X, metric)[0])
+    else:
+        rows = X.shape[0] if hasattr(X, "shape") else len(X)
     least = 2 if rule.needs_contrast else 1
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FewDistinctRowsWarning)
@@ -72,7 +77,6 @@ def choose_k(
                 f"below X's {rows} rows, and no more than its distinct rows"
             )
         seed = _parameters.seed_from(getattr(estimator, "random_state", 0))
-        metric = getattr(estimator, "metric", "euclidean")
         trial = Trial(X, models, metric, partial(_fit_each, estimator), np.random.default_rng(seed))
         table = pd.DataFrame(rule.measure(trial), index=pd.Index(list(models), name="k"))
     k = int(table[rule.name].idxmax()) if rule.pick is None else int(rule.pick(table))
@@ -94,8 +98,10 @@ def _fit_each(estimator: Any, X: Any, ks: Iterable[int]) -> Iterator[tuple[int, 
     name = next((name for name in ("n_clusters", "n_components") if name in parameters), None)
     if name is None:
         raise ValueError(f"estimator must have n_clusters or n_components, unlike {estimator!r}")
-    for k in ks:
-        yield k, clone(estimator).set_params(**{name: k}).fit(X)
+    if hasattr(estimator, "_fit_each_k"):
+        yield from estimator._fit_each_k(X, ks)
+    else:
+        yield from ((k, clone(estimator).set_params(**{name: k}).fit(X)) for k in ks)
 
 
 def _fills_its_clusters(model: Any, X: Any, k: int) -> bool:

@@ -63,8 +63,8 @@ def _silhouettes(trial: Trial) -> dict[str, list[float]]:
 
 def _sums_of_squares(X: Any, models: Iterable[Any], metric: str) -> NDArray[np.float64]:
     """Within each model's clusters; a model of None is one cluster."""
-    if metric == "precomputed":
-        raise ValueError("this criterion needs the rows themselves; use criterion='silhouette'")
+    if metric in ("precomputed", "gower"):
+        raise ValueError("this criterion needs rows of numbers; use criterion='silhouette'")
     view = as_table(X).view
     squared_metric = "cosine" if metric == "cosine" else "euclidean"
     labelings = (np.empty(0) if model is None else labels_of(model, X) for model in models)

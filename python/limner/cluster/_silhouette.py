@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from limner import _core, _parameters
 from limner._progress import progress_bar
-from limner._tables import as_table
+from limner.cluster._distances import measured, row_count, take_rows
 from limner.cluster._labels import label_codes
 
 
@@ -16,12 +16,10 @@ def silhouette_samples(
 
     With a the row's mean distance to the rest of its cluster and b that to the nearest other
     cluster, it is (b - a) / max(a, b): from -1, misplaced, to 1. A row alone in its cluster gets 0.
-    With ``metric="precomputed"``, X holds the distances.
+    With ``metric="precomputed"``, X holds the distances, square or condensed.
     """
-    table = as_table(X)
-    codes = label_codes(labels, table.values.shape[0])
-    with progress_bar(verbose, "silhouettes") as report:
-        return _core.silhouettes(table.view, codes, _parameters.text("metric", metric), report)
+    table, distance = measured(X, metric)
+    return _silhouettes(table.view, label_codes(labels, row_count(table)), distance, verbose)
 
 
 def silhouette_score(
@@ -34,12 +32,18 @@ def silhouette_score(
     verbose: bool = False,
 ) -> float:
     """The mean of `silhouette_samples`: over all rows, or among `sample_size` random ones."""
+    table, distance = measured(X, metric)
+    view, codes = table.view, label_codes(labels, row_count(table))
     if sample_size is not None:
-        values = as_table(X).values
-        codes = label_codes(labels, values.shape[0])
         rng = np.random.default_rng(_parameters.seed_from(random_state))
         size = min(_parameters.count("sample_size", sample_size), len(codes))
         rows = np.sort(rng.choice(len(codes), size, replace=False))
-        X = values[np.ix_(rows, rows)] if metric == "precomputed" else values[rows]
-        labels = codes[rows]
-    return float(silhouette_samples(X, labels, metric=metric, verbose=verbose).mean())
+        view, codes = take_rows(table, distance, rows), codes[rows]
+    return float(_silhouettes(view, codes, distance, verbose).mean())
+
+
+def _silhouettes(
+    view: Any, codes: Any, distance: _core.Distance, verbose: bool
+) -> NDArray[np.float64]:
+    with progress_bar(verbose, "silhouettes") as report:
+        return _core.silhouettes(view, codes, distance, report)

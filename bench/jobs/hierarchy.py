@@ -1,0 +1,96 @@
+"""Hierarchies. Entrants that agree have the same sum of heights."""
+
+import subprocess
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from bench import data
+from bench.job import Job, Run, TimedElsewhere
+
+
+def _heights(module: str, function: str, method: str, X: Any) -> Run:
+    build = getattr(import_module(module), function)
+    return lambda: build(X, method)[:, 2]
+
+
+def _quitefastmst(X: Any) -> Run:
+    from quitefastmst import mst_euclid
+
+    return lambda: mst_euclid(X)[0]
+
+
+def _total(_: Any, heights: Any) -> float:
+    return np.sum(heights)
+
+
+def linkage(
+    method: str,
+    name: str,
+    title: str,
+    load: Callable[[], Any],
+    target: float = 3,
+    *,
+    wide: bool = False,
+) -> Job:
+    entrants = {"limner": partial(_heights, "limner", "linkage", method)}
+    if method == "single":
+        entrants["quitefastmst"] = _quitefastmst
+    else:
+        # On narrow rows its vector version is the faster, where there is one. SciPy is slower.
+        by_vector = method in ("ward", "centroid", "median") and not wide
+        function = "linkage_vector" if by_vector else "linkage"
+        entrants["fastcluster"] = partial(_heights, "fastcluster", function, method)
+    return Job(f"{method}-{name}", title, load, entrants, _total, "heights", target)
+
+
+def _limner_diana(X: Any) -> Run:
+    import limner
+
+    return lambda: limner.DivisiveClustering().fit(X).distances_
+
+
+def _r_diana(X: Any) -> Run:
+    program = """
+        x <- as.matrix(read.table(commandArgs(TRUE)[1]))
+        seconds <- system.time(tree <- cluster::diana(x))[["elapsed"]]
+        cat(seconds, format(tree$height, digits = 15))"""
+
+    def run() -> TimedElsewhere:
+        with tempfile.NamedTemporaryFile() as file:
+            np.savetxt(file.name, X)
+            printed = subprocess.check_output(["Rscript", "-e", program, file.name], text=True)
+        seconds, *heights = map(float, printed.split())
+        return TimedElsewhere(seconds, heights)
+
+    return run
+
+
+flights = partial(data.double_sample, data.flights)
+embeddings = partial(data.double_sample, data.embeddings)
+
+JOBS = [
+    linkage("ward", "flights", "20k × 8", partial(flights, 20_000), 10),
+    linkage("centroid", "flights", "20k × 8", partial(flights, 20_000), 10),
+    linkage("average", "flights", "20k × 8", partial(flights, 20_000), 4),
+    linkage("complete", "embeddings", "20k × 64", partial(embeddings, 20_000), 6),
+    linkage(
+        "ward", "images", "8k × 784", partial(data.double_sample, data.images, 8000), 15, wide=True
+    ),
+    linkage("single", "flights", "100k × 8", partial(flights, 100_000)),
+    linkage("ward", "overlapping", "generated 15k × 20", partial(data.blobs, 15_000, 20, 25, 3)),
+    linkage("single", "overlapping", "generated 100k × 5", partial(data.blobs, 100_000, 5, 25, 3)),
+    Job(
+        "diana-flights",
+        "3,000 × 8",
+        partial(flights, 3000),
+        {"limner": _limner_diana, "R cluster": _r_diana},
+        _total,
+        "heights",
+        10,
+    ),
+]

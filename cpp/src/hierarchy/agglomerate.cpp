@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <numeric>
+
+#include "base/message.hpp"
+#include "hierarchy/clusters.hpp"
+#include "neighbours/distinct_rows.hpp"
+
+namespace limner {
+namespace {
+
+constexpr const char* linkage_names[] = {"single", "complete", "average", "weighted",
+                                         "ward",   "centroid", "median"};
+
+/// A table's distinct rows with their total weights. Copies merge into them first, at height 0;
+/// left in, they would all tie, and no tree could tell them apart.
+struct Items {
+  std::vector<std::size_t> rows;
+  std::vector<double> weights;
+  std::vector<Merge> copies;
+
+  Items(const Dissimilarities& source, Weights row_weights) {
+    std::vector<std::size_t> first(source.size());
+    std::iota(first.begin(), first.end(), 0);
+    if (source.points() != nullptr) first = first_copies(source.table());
+    std::vector<std::size_t> item_of(source.size());
+    for (std::size_t row = 0; row < source.size(); ++row) {
+      if (first[row] == row) {
+        item_of[row] = rows.size();
+        rows.push_back(row);
+        weights.push_back(0);
+      } else {
+        copies.push_back({0, first[row], row});
+      }
+      weights[item_of[first[row]]] += weight_of(row_weights, row);
+    }
+    std::sort(copies.begin(), copies.end());
+  }
+
+  RowList list() const { return copies.empty() ? row_range(0, rows.size()) : listed_rows(rows); }
+};
+
+void take_roots(std::vector<Merge>& merges) {
+  for (Merge& merge : merges) merge.cost = std::sqrt(merge.cost);
+}
+
+/// Borůvka's tree, if the metric is a function of the Euclidean one and a kd-tree pays.
+std::vector<Merge> spanning_tree_by_index(const Dissimilarities& source, RowList rows) {
+  const Points* points = source.points();
+  if (points == nullptr || points->is_sparse() || points->has_blanks() ||
+      points->columns() > PointIndex::most_tree_columns)
+    return {};
+  const kernels::Formula formula = formula_of(points->metric());
+  using kernels::Formula;
+  if (formula != Formula::euclidean && formula != Formula::squared &&
+      formula != Formula::half_squared)
+    return {};
+  // Prim looks at each pair once, while Borůvka searches from each point a few times.
+  PointIndex index(PointSlots(*points, rows), 6);
+  if (!index.has_tree()) return {};
+  std::vector<Merge> edges = spanning_tree_by_boruvka(index);
+  if (formula == Formula::euclidean) take_roots(edges);
+  for (Merge& edge : edges) edge.cost *= formula == Formula::half_squared ? 0.5 : 1;
+  return edges;
+}
+
+std::vector<Merge> merge_items(const Dissimilarities& source, const Items& items, Linkage linkage) {
+  const RowList rows = items.list();
+  if (rows.count == 1) return {};
+  if (linkage == Linkage::single) {
+    std::vector<Merge> edges = spanning_tree_by_index(source, rows);
+    if (edges.empty()) edges = spanning_tree_by_prim(source, rows);
+    std::sort(edges.begin(), edges.end());
+    return edges;
+  }
+  const std::unique_ptr<Clusters> clusters =
+      works_on_means(linkage) && source.points() != nullptr
+          ? clusters_by_means(*source.points(), rows, items.weights, linkage)
+          : clusters_by_matrix(source, rows, items.weights, linkage);
+  std::vector<Merge> merges = merge_all(*clusters, rows.count, linkage);
+  if (works_on_means(linkage)) take_roots(merges);
+  return merges;
+}
+
+}  // namespace
+
+Linkage linkage_from_name(std::string_view name) {
+  const auto* found = std::find(std::begin(linkage_names), std::end(linkage_names), name);
+  if (found != std::end(linkage_names))
+    return static_cast<Linkage>(found - std::begin(linkage_names));
+  fail(
+      "the linkage method must be single, complete, average, weighted, ward, centroid or median, "
+      "not '",
+      name, "'");
+}
+
+Dendrogram agglomerate(const TableView& table, Linkage linkage, const Distance& distance,
+                       Weights weights) {
+  if (works_on_means(linkage) && distance.metric != Metric::euclidean &&
+      distance.metric != Metric::precomputed) {
+    fail(linkage_names[static_cast<int>(linkage)], " linkage needs the euclidean metric, not '",
+         metric_name(distance.metric), "'; average linkage takes any");
+  }
+  const Dissimilarities source(table, distance, weights);
+  if (source.size() < 2) fail("a hierarchy needs at least 2 rows, but n_samples=1");
+  if (const double* lightest = std::min_element(weights.begin(), weights.end());
+      !weights.empty() && *lightest < 1e-50) {
+    fail("sample_weight is ", *lightest, " in row ", lightest - weights.begin(),
+         ", but every row of a hierarchy needs a weight above zero (1e-50 or more); drop the row");
+  }
+  const Items items(source, weights);
+  std::vector<Merge> merges = items.copies;
+  for (const Merge& merge : merge_items(source, items, linkage)) {
+    merges.push_back({merge.cost, items.rows[merge.low], items.rows[merge.high]});
+  }
+  return to_dendrogram(merges);
+}
+
+}  // namespace limner

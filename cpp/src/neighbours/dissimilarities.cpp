@@ -1,0 +1,131 @@
+#include "neighbours/dissimilarities.hpp"
+
+#include "base/checks.hpp"
+#include "base/progress.hpp"
+#include "neighbours/gower.hpp"
+#include "neighbours/precomputed.hpp"
+#include "neighbours/survey.hpp"
+
+namespace limner {
+namespace {
+
+template <class T>
+void read_matrix_row(const TableView& matrix, std::size_t row, RowList columns, double* out,
+                     std::size_t stride) {
+  const T* values = static_cast<const T*>(matrix.values());
+  const std::size_t size = matrix.rows();
+  const auto fill = [&](const auto& index_of) {
+    for (std::size_t place = 0; place < columns.count; ++place) {
+      const std::size_t column = row_at(columns, place);
+      out[place * stride] = column == row ? 0 : values[index_of(column)];
+    }
+  };
+  if (!matrix.is_condensed()) return fill([=](std::size_t column) { return row * size + column; });
+  fill([=](std::size_t column) {
+    return condensed_index(size, std::min(row, column), std::max(row, column));
+  });
+}
+
+}  // namespace
+
+void check_points(const Points& points) {
+  points.metric() == Metric::gower ? check_gower_rows(points.table())
+                                   : static_cast<void>(survey_points(points));
+}
+
+Dissimilarities::Dissimilarities(const TableView& table, const Distance& distance, Weights weights)
+    : table_(table) {
+  check_not_empty(table);
+  check_weights(weights, table.rows());
+  distance_ = with_ranges(distance, {table}, weights);
+  if (distance.metric == Metric::precomputed) {
+    check_dissimilarities(table);
+  } else {
+    check_points(points_.emplace(table, distance_));
+  }
+}
+
+std::size_t Dissimilarities::strip_width(std::size_t widest) const {
+  constexpr std::size_t cached_values = std::size_t{1} << 16;
+  constexpr std::size_t narrowest = 2 * kernels::chunk;
+  if (!points_) return kernels::chunk;
+  return std::clamp(cached_values / points_->columns() / narrowest * narrowest, narrowest, widest);
+}
+
+void Dissimilarities::read_row(std::size_t row, RowList columns, double* out,
+                               std::size_t stride) const {
+  table_.is_single_precision() ? read_matrix_row<float>(table_, row, columns, out, stride)
+                               : read_matrix_row<double>(table_, row, columns, out, stride);
+}
+
+Strip::Strip(const Dissimilarities& source) : source_(&source) {
+  if (const Points* points = source.points())
+    anchors_.emplace(points->metric(), points->is_sparse());
+}
+
+void Strip::assign(RowList rows) {
+  rows_.resize(rows.count);
+  for (std::size_t place = 0; place < rows.count; ++place) rows_[place] = row_at(rows, place);
+  if (anchors_) anchors_->assign(*source_->points(), rows);
+}
+
+void Strip::distances(RowList others, double* out) const {
+  if (anchors_) return anchors_->distances(*source_->points(), others, out);
+  const TableView& matrix = source_->table();
+  const std::size_t stride = lanes();
+  if (stride == kernels::chunk && others.ids == nullptr && !matrix.is_condensed()) {
+    // One chunk of a panel is this very layout, with the matrix's columns as the others.
+    kernels::Rows block = Points(matrix).rows();
+    block.values = static_cast<const char*>(block.values) +
+                   others.first * (block.single ? sizeof(float) : sizeof(double));
+    block.columns = others.count;
+    kernels::active().load_panel(block, listed_rows(rows_), out);
+    for (std::size_t lane = 0; lane < size(); ++lane) {
+      const std::size_t place = rows_[lane] - others.first;
+      if (place < others.count) out[place * stride + lane] = 0;
+    }
+    return;
+  }
+  for (std::size_t place = 0; place < others.count; ++place) {
+    std::fill(out + place * stride + size(), out + (place + 1) * stride, 0.0);
+    if (stride > kernels::chunk)
+      source_->read_row(row_at(others, place), listed_rows(rows_), out + place * stride);
+  }
+  for (std::size_t lane = 0; stride == kernels::chunk && lane < size(); ++lane) {
+    source_->read_row(rows_[lane], others, out + lane, stride);
+  }
+}
+
+void fill_condensed(const Dissimilarities& source, RowList rows, double* out) {
+  const std::size_t size = rows.count;
+  if (source.points() == nullptr) {
+    return Blocks(size - 1, 2 * size).for_each([&](const Block& block) {
+      for (std::size_t row = block.first; row < block.end(); ++row) {
+        source.read_row(row_at(rows, row), slice(rows, row + 1, size),
+                        out + condensed_index(size, row, row + 1));
+      }
+    });
+  }
+  const std::size_t width = source.strip_width(512);
+  const std::size_t strips = ceil_divide(size, width);
+  const double operations =
+      static_cast<double>(size * source.pair_cost()) * static_cast<double>(size) / 2;
+  parallel_for(strips, operations, [&](std::size_t task) {
+    // The longest strips go first, so that the threads finish together.
+    const std::size_t first = (strips - 1 - task) * width;
+    Strip strip(source);
+    strip.assign(slice(rows, first, width));
+    strip.for_each_tile(slice(rows, 0, first + strip.size() - 1),
+                        [&](std::size_t place, std::size_t count, const double* tile) {
+                          for (std::size_t row = place; row < place + count;
+                               ++row, tile += strip.lanes()) {
+                            const std::size_t column = std::max(first, row + 1);
+                            std::copy(tile + column - first, tile + strip.size(),
+                                      out + condensed_index(size, row, column));
+                          }
+                          if (place % 1024 < count) report_progress("distances", task, strips);
+                        });
+  });
+}
+
+}  // namespace limner

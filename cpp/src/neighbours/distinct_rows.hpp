@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "limner/table_view.hpp"
+
+namespace limner {
+
+/// For each row, the first row that stores the same values, in expected linear time.
+std::vector<std::size_t> first_copies(const TableView& table);
+
+}  // namespace limner

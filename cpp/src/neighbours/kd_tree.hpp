@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "neighbours/point_slots.hpp"
+
+namespace limner {
+
+/// The slots that are not empty, ordered by median splits so that every aligned run of a power of
+/// two of chunks is one cell.
+std::vector<std::size_t> kd_order(const PointSlots& slots);
+
+/// Boxes over slots in `kd_order`. Four splits make one level, so that a node's sixteen children
+/// are measured at once, as are a leaf's sixteen points.
+class KdTree {
+ public:
+  explicit KdTree(const PointSlots& slots);
+
+  /// Widens the boxes above a slot whose point has moved.
+  void cover(const PointSlots& slots, std::size_t slot);
+
+  /// Notes which boxes hold a single group, so that searches from that group skip them.
+  void mark_groups(const PointSlots& slots);
+
+  /// `hint` is a slot near the search's point.
+  void search(const PointSlots& slots, std::size_t hint, kernels::Search& search) const {
+    kernels::active().search_tree(slots.view(), views_.data(), views_.size(), hint / kernels::chunk,
+                                  search);
+  }
+
+ private:
+  struct Level {
+    std::size_t count;
+    Buffer<double> low;
+    Buffer<double> high;
+    Buffer<double> spread;
+    Buffer<double> group;
+  };
+
+  void add_level(std::size_t count, const kernels::Boxes& below, std::size_t below_count);
+
+  std::size_t columns_;
+  std::vector<Level> levels_;
+  std::vector<kernels::Boxes> views_;
+};
+
+}  // namespace limner

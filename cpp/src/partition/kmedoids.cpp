@@ -1,0 +1,152 @@
+#include "limner/kmedoids.hpp"
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "base/checks.hpp"
+#include "base/message.hpp"
+#include "partition/medoid_search.hpp"
+
+namespace limner {
+namespace {
+
+/// Medoids by row, ascending, with every row's label.
+struct Solution {
+  std::vector<std::size_t> medoids;
+  std::vector<Label> labels;
+  double cost = 0;
+  SearchOutcome outcome{};
+};
+
+void check_start(const KMedoidsOptions& options, std::size_t rows, Weights weights) {
+  if (options.start.empty()) return;
+  check_size("init", options.start.size(), options.n_clusters);
+  std::vector<bool> taken(rows);
+  for (const std::size_t row : options.start) {
+    if (row >= rows) fail("init names row ", row, ", but there are only ", rows);
+    if (taken[row]) fail("init names row ", row, " twice");
+    if (weight_of(weights, row) == 0) fail("init names row ", row, ", which has weight 0");
+    taken[row] = true;
+  }
+}
+
+void label_rows(const Dissimilarities& source, Weights weights, Solution& solution) {
+  const std::size_t width = source.strip_width(256);
+  const RowList medoids = listed_rows(solution.medoids);
+  std::vector<double> least(source.size(), std::numeric_limits<double>::infinity());
+  solution.labels.resize(source.size());
+  Strip strip(source);
+  for (std::size_t first = 0; first < medoids.count; first += width) {
+    strip.assign(slice(medoids, first, width));
+    Blocks(source.size(), strip.lanes() * source.pair_cost()).for_each([&](const Block& block) {
+      strip.for_each_tile(
+          row_range(block), [&](std::size_t place, std::size_t count, const double* tile) {
+            for (std::size_t row = block.first + place; count > 0;
+                 --count, ++row, tile += strip.lanes()) {
+              const std::size_t lane = kernels::active().first_smallest(tile, strip.size());
+              if (tile[lane] >= least[row]) continue;
+              least[row] = tile[lane];
+              solution.labels[row] = static_cast<Label>(first + lane);
+            }
+          });
+    });
+  }
+  for (std::size_t cluster = 0; cluster < medoids.count; ++cluster) {
+    solution.labels[solution.medoids[cluster]] = static_cast<Label>(cluster);
+  }
+  for (std::size_t row = 0; row < least.size(); ++row)
+    solution.cost += weight_of(weights, row) * least[row];
+}
+
+/// `kept` first, then random rows with weight, `size` in all.
+std::vector<std::size_t> draw_sample(std::size_t rows, Weights weights, std::size_t size,
+                                     const std::vector<std::size_t>& kept, Random& random) {
+  std::vector<std::size_t> sorted(kept);
+  std::sort(sorted.begin(), sorted.end());
+  std::vector<std::size_t> sample(kept);
+  for (const std::size_t row : draw_distinct(rows, weights, size, random)) {
+    if (sample.size() < size && !std::binary_search(sorted.begin(), sorted.end(), row))
+      sample.push_back(row);
+  }
+  return sample;
+}
+
+/// A drawn row stands for its weight over its chance of being drawn, which is about in proportion
+/// to that weight but never above 1.
+std::vector<double> sample_weights(Weights weights, std::size_t size) {
+  std::vector<double> result(weights.begin(), weights.end());
+  const double per_draw =
+      std::accumulate(result.begin(), result.end(), 0.0) / static_cast<double>(size);
+  for (double& weight : result) weight = weight > 0 ? weight / -std::expm1(-weight / per_draw) : 0;
+  return result;
+}
+
+Solution solve(const Dissimilarities& source, const KMedoidsOptions& options, Weights weights,
+               std::size_t attempt, const std::vector<std::size_t>& best_so_far) {
+  Random random(options.seed, attempt);
+  const std::size_t size = options.sample_size > 0
+                               ? options.sample_size
+                               : std::max<std::size_t>(40 * options.n_clusters, 4000);
+  const bool sampled = options.method == MedoidMethod::sampled && size < source.size();
+  // Each sample starts afresh, but holds the best medoids so far as candidates.
+  const std::vector<std::size_t>& kept = attempt == 0 ? options.start : best_so_far;
+  const std::vector<std::size_t> sample =
+      sampled ? draw_sample(source.size(), weights, size, kept, random)
+              : std::vector<std::size_t>();
+  const std::vector<double> reweighted =
+      sampled ? sample_weights(weights, size) : std::vector<double>();
+  const RowList rows = sampled ? listed_rows(sample) : row_range(0, source.size());
+
+  MedoidSet set(source, rows, sampled ? Weights(reweighted) : weights);
+  for (std::size_t cluster = 0; attempt == 0 && cluster < options.start.size(); ++cluster) {
+    set.place(sampled ? cluster : options.start[cluster], cluster);
+  }
+  Solution solution;
+  if (options.method == MedoidMethod::pam) {
+    if (set.medoids().empty()) build_medoids(set, options.n_clusters);
+    solution.outcome = swap_best(set, options.max_iter);
+  } else {
+    draw_medoids(set, options.n_clusters, random);
+    solution.outcome = swap_eagerly(set, options.max_iter, random);
+  }
+  for (const std::size_t place : set.medoids()) solution.medoids.push_back(row_at(rows, place));
+  std::sort(solution.medoids.begin(), solution.medoids.end());
+  label_rows(source, weights, solution);
+  return solution;
+}
+
+std::size_t attempt_count(const KMedoidsOptions& options) {
+  constexpr std::size_t default_samples = 5;
+  if (options.method == MedoidMethod::sampled)
+    return options.n_init > 0 ? options.n_init : default_samples;
+  return options.method == MedoidMethod::pam || !options.start.empty()
+             ? 1
+             : std::max<std::size_t>(options.n_init, 1);
+}
+
+}  // namespace
+
+KMedoidsResult fit_kmedoids(const TableView& table, const KMedoidsOptions& options,
+                            Weights weights) {
+  check_positive("max_iter", options.max_iter);
+  const Dissimilarities source(table, options.distance, weights);
+  check_cluster_count(options.n_clusters, source.size(), weights);
+  check_start(options, source.size(), weights);
+  if (options.sample_size > 0 && options.sample_size < options.n_clusters) {
+    fail("sample_size=", options.sample_size, " should be >= n_clusters=", options.n_clusters);
+  }
+  Solution best = solve(source, options, weights, 0, {});
+  for (std::size_t attempt = 1; attempt < attempt_count(options); ++attempt) {
+    Solution solution = solve(source, options, weights, attempt, best.medoids);
+    if (solution.cost < best.cost) best = std::move(solution);
+  }
+  std::vector<Label> numbers(options.n_clusters);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  ExemplarModel model(table, best.medoids, std::move(numbers), source.distance());
+  return {std::move(model), std::move(best.medoids), std::move(best.labels),
+          best.cost,        best.outcome.passes,     best.outcome.converged};
+}
+
+}  // namespace limner

@@ -1,0 +1,173 @@
+"""Encoding a table of numbers, categories and gaps as floats. Categories are matched by label."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limner import _core
+
+NUMBER, NOMINAL, ORDERED = "number", "nominal", "ordered"
+UNSEEN = -1.0
+"""The code of an unordered category that the fitted table did not have."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column as it was given: an array of floats, or else a list of values of any kind."""
+
+    name: str
+    values: NDArray[np.float64] | list[Any]
+    is_category: bool = False
+    order: Sequence[Any] | None = None
+
+
+def columns_of_frame(frame: Any) -> list[Column]:
+    """`frame` is a narwhals frame. Dates and durations count as numbers."""
+    import narwhals as nw
+
+    columns = []
+    for name, dtype in frame.schema.items():
+        series = frame.get_column(name)
+        if dtype in (nw.Date, nw.Datetime):
+            series = (
+                series.cast(nw.Datetime("us")).dt.timestamp("us")
+                if dtype == nw.Date
+                else series.dt.timestamp("us")
+            )
+        elif dtype == nw.Duration:
+            series = series.dt.total_microseconds()
+        if series.dtype.is_numeric():
+            columns.append(Column(str(name), series.cast(nw.Float64).to_numpy()))
+            continue
+        values = series.to_list()
+        for row in np.flatnonzero(series.is_null().to_numpy()):
+            values[row] = None
+        order = series.cat.get_categories().to_list() if nw.is_ordered_categorical(series) else None
+        if order is not None and nw.dependencies.is_pandas_series(native := series.to_native()):
+            order = list(native.cat.categories)  # narwhals gives them as text.
+        columns.append(Column(str(name), values, dtype not in (nw.Object, nw.Unknown), order))
+    return columns
+
+
+def columns_of_array(array: NDArray[Any]) -> list[Column]:
+    is_numeric = array.dtype.kind in "iuf"
+    return [
+        Column(str(place), values.astype(np.float64) if is_numeric else values.tolist())
+        for place, values in enumerate(array.T)
+    ]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Each column's kind and, for categories, their labels in the order of their codes."""
+
+    kinds: tuple[str, ...]
+    labels: tuple[tuple[str, ...], ...]
+
+    @classmethod
+    def learn(cls, *tables: Sequence[Column]) -> Self:
+        """From one or more tables with the same columns."""
+        kinds, labels = [], []
+        for parts in zip(*tables, strict=True):
+            kind = _kind_of(parts)
+            values = (
+                next(p.order for p in parts if p.order is not None) if kind == ORDERED else None
+            )
+            if kind == NOMINAL:
+                values = [value for part in parts for value in _distinct(part)]
+            kinds.append(kind)
+            labels.append(tuple(dict.fromkeys(_label(v) for v in values or () if not _is_gap(v))))
+        return cls(tuple(kinds), tuple(labels))
+
+    def encode(self, columns: Sequence[Column]) -> NDArray[np.float64]:
+        """Gaps become NaN."""
+        if len(columns) != len(self.kinds):
+            raise ValueError(
+                f"X has {len(columns)} features, but the model is expecting {len(self.kinds)} features as input"
+            )
+        encoded = np.empty((len(columns[0].values) if columns else 0, len(columns)))
+        for place, (column, kind, labels) in enumerate(
+            zip(columns, self.kinds, self.labels, strict=True)
+        ):
+            encoded[:, place] = _numbers(column) if kind == NUMBER else _codes(column, kind, labels)
+        return encoded
+
+    def store(self, state: _core.ModelState) -> None:
+        state.set_texts("columns/kinds", self.kinds)
+        for place, labels in enumerate(self.labels):
+            if labels:
+                state.set_texts(f"columns/categories/{place}", labels)
+
+    @classmethod
+    def stored_in(cls, stored: dict[str, Any], count: int) -> Self | None:
+        """`stored` holds the state's arrays under "columns/"."""
+        kinds = stored.get("kinds")
+        if kinds is None:
+            return None
+        labels = [stored.get(f"categories/{place}", []) for place in range(count)]
+        are_texts = all(isinstance(texts, list) for texts in [kinds, *labels])
+        if not are_texts or len(kinds) != count or not set(kinds) <= {NUMBER, NOMINAL, ORDERED}:
+            raise _core.ModelFileError(f"the model's column kinds do not fit its {count} columns")
+        return cls(tuple(kinds), tuple(map(tuple, labels)))
+
+
+def _distinct(column: Column) -> Iterable[Any]:
+    try:
+        return dict.fromkeys(column.values)
+    except TypeError:
+        raise TypeError(
+            f"column {column.name!r}: an argument must be a string or a number"
+        ) from None
+
+
+def _is_gap(value: Any) -> bool:
+    # pandas' NA is known by name, so that scoring need not import pandas.
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def _label(value: Any) -> str:
+    """1 and 1.0 are one category, as a gap turns a column of integers into floats."""
+    is_whole = isinstance(value, (float, np.floating)) and float(value).is_integer()
+    return str(int(value) if is_whole else value)
+
+
+def _is_number(value: Any) -> bool:
+    return _is_gap(value) or isinstance(value, Real)
+
+
+def _kind_of(parts: Sequence[Column]) -> str:
+    if any(part.order is not None for part in parts):
+        return ORDERED
+    listed = (part for part in parts if isinstance(part.values, list))
+    has_labels = any(
+        part.is_category or not all(map(_is_number, _distinct(part))) for part in listed
+    )
+    return NOMINAL if has_labels else NUMBER
+
+
+def _numbers(column: Column) -> Any:
+    if isinstance(column.values, np.ndarray):
+        return column.values
+    for row, value in enumerate(column.values):
+        if not _is_number(value):
+            raise ValueError(
+                f"column {column.name!r} should hold numbers, but row {row} has {value!r}"
+            )
+    return [np.nan if _is_gap(value) else value for value in column.values]
+
+
+def _codes(column: Column, kind: str, labels: Sequence[str]) -> list[float]:
+    code_of_label = {label: float(code) for code, label in enumerate(labels)}
+    values = column.values if isinstance(column.values, list) else column.values.tolist()
+    code_of = {}
+    for value in dict.fromkeys(values):
+        code_of[value] = np.nan if _is_gap(value) else code_of_label.get(_label(value), UNSEEN)
+        if kind == ORDERED and code_of[value] == UNSEEN:
+            raise ValueError(
+                f"column {column.name!r} has {value!r}, which has no place in its order"
+            )
+    return [code_of[value] for value in values]

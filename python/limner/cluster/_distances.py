@@ -1,0 +1,90 @@
+"""Distances between rows, and preparing a table for a metric."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limner import _core, _parameters
+from limner._encoding import NOMINAL
+from limner._tables import Table, as_floats, as_mixed_tables, as_table
+
+
+def pairwise_distances(
+    X: Any,
+    Y: Any = None,
+    metric: str = "euclidean",
+    *,
+    n_jobs: int | None = None,
+    condensed: bool = False,
+) -> NDArray[np.floating]:
+    """The distance from each row of X to each row of Y, or of X itself.
+
+    Under "gower", frames may mix numbers, categories, ordered categories and gaps; the ranges are
+    taken over X and Y together. With `condensed`, gives the distances within X as SciPy's `pdist`
+    does. `n_jobs` changes nothing: the threads follow OpenMP's settings.
+    """
+    distance = distance_named(metric)
+    if condensed and Y is not None:
+        raise ValueError("condensed distances are among the rows of X, so Y must be None")
+    if Y is None:
+        table, distance = measured(X, metric)
+        if condensed:
+            return _core.condensed_distances(table.view, distance)
+        others = table
+    elif distance.metric == "gower":
+        table, others = as_mixed_tables(X=X, Y=Y)
+        _mark_nominal(distance, table)
+    else:
+        table = as_table(X)
+        others = as_table(Y, table.columns, "Y")
+    if distance.metric == "precomputed" and table.values.ndim == 2:
+        if table.values.shape[1] != row_count(others):
+            raise ValueError(f"precomputed X needs a column for each of {row_count(others)} rows")
+        _core.check_distance_rows(table.view)
+        distances: NDArray[np.floating] = table.values
+        return distances
+    return _core.pairwise_distances(table.view, others.view, distance)
+
+
+def distance_named(metric: Any) -> _core.Distance:
+    return _core.Distance(_parameters.text("metric", metric).lower())
+
+
+def measured(X: Any, metric: Any) -> tuple[Table, _core.Distance]:
+    """X as the core takes it under a metric."""
+    distance = distance_named(metric)
+    if distance.metric == "gower":
+        (table,) = as_mixed_tables(X=X)
+        _mark_nominal(distance, table)
+    elif distance.metric == "precomputed" and is_vector(X):
+        values = np.require(as_floats(X, "X"), requirements=["C", "A"])
+        table = Table(_core.Table.condensed(values), values)
+    else:
+        table = as_table(X)
+    return table, distance
+
+
+def is_vector(X: Any) -> bool:
+    return len(X.shape if hasattr(X, "shape") else np.shape(np.asarray(X, dtype=object))) == 1
+
+
+def row_count(table: Table) -> int:
+    return len(table.view) if isinstance(table.view, np.ndarray) else table.view.n_rows
+
+
+def take_rows(table: Table, distance: _core.Distance, rows: NDArray[np.intp]) -> Any:
+    """The core's view of some ascending rows, or of the distances among them."""
+    if distance.metric != "precomputed":
+        return as_table(table.values[rows]).view
+    if table.values.ndim == 2:
+        return as_table(table.values[np.ix_(rows, rows)]).view
+    starts = rows * (2 * row_count(table) - rows - 3) // 2 - 1
+    runs = [table.values[start + rows[place + 1 :]] for place, start in enumerate(starts)]
+    return _core.Table.condensed(np.concatenate(runs))
+
+
+def _mark_nominal(distance: _core.Distance, table: Table) -> None:
+    assert table.columns is not None
+    assert table.columns.encoding is not None
+    distance.nominal = [kind == NOMINAL for kind in table.columns.encoding.kinds]

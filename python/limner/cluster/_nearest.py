@@ -1,0 +1,48 @@
+"""Scoring, for clusterers that give a row the label of the nearest of some points."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.utils import Tags
+
+from limner._estimator import Estimator
+from limner._tables import as_weights
+
+
+class NearestClusterer(ClusterMixin, Estimator):
+    metric: str
+
+    def predict(self, X: Any) -> NDArray[np.int32]:
+        """The label of each row's nearest centre, medoid or fitted row; the first of equals."""
+        labels: NDArray[np.int32] = self._fitted_model().predict(self._table_to_score(X).view)
+        return labels
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = self.metric == "gower"
+        return tags
+
+
+class PrototypeClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NearestClusterer):
+    """Each cluster has one point that stands for it."""
+
+    def transform(self, X: Any) -> NDArray[np.floating]:
+        """Each row's distance to every cluster's centre or medoid."""
+        distances: NDArray[np.floating] = self._fitted_model().transform(
+            self._table_to_score(X).view
+        )
+        return distances
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of X, so that higher is better."""
+        table = self._table_to_score(X)
+        weights = as_weights(sample_weight, table.values.shape[0])
+        return -float(self._model.inertia(table.view, weights))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", *["float32"] * (self.metric != "gower")]
+        return tags

@@ -1,0 +1,6 @@
+"""Pictures. Each function takes `ax=` and returns the Axes."""
+
+from limner.plot._dendrogram import dendrogram
+from limner.plot._silhouette import silhouette
+
+__all__ = ["dendrogram", "silhouette"]
