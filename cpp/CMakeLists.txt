@@ -16,6 +16,7 @@ add_library(limner
   src/hierarchy/mean_clusters.cpp
   src/hierarchy/merge_order.cpp
   src/hierarchy/prim.cpp
+  src/hierarchy/small_clusters.cpp
   src/kernels/dispatch.cpp
   src/model_file/checksum.cpp
   src/model_file/format.cpp
@@ -25,16 +26,19 @@ add_library(limner
   src/neighbours/dissimilarities.cpp
   src/neighbours/distances.cpp
   src/neighbours/distinct_rows.cpp
+  src/neighbours/float_filter.cpp
   src/neighbours/gower.cpp
   src/neighbours/kd_tree.cpp
   src/neighbours/metric.cpp
-  src/neighbours/point_index.cpp
+  src/neighbours/near_rows.cpp
   src/neighbours/point_slots.cpp
   src/neighbours/points.cpp
   src/neighbours/precomputed.cpp
   src/neighbours/probes.cpp
   src/neighbours/survey.cpp
+  src/neighbours/tile_index.cpp
   src/neighbours/transposed_points.cpp
+  src/neighbours/tree_index.cpp
   src/partition/assignment.cpp
   src/partition/bounded_assignment.cpp
   src/partition/centre_filter.cpp

@@ -46,18 +46,23 @@ def columns_of_frame(frame: Any) -> list[Column]:
         values = series.to_list()
         for row in np.flatnonzero(series.is_null().to_numpy()):
             values[row] = None
-        order = series.cat.get_categories().to_list() if nw.is_ordered_categorical(series) else None
-        if order is not None and nw.dependencies.is_pandas_series(native := series.to_native()):
-            order = list(native.cat.categories)  # narwhals gives them as text.
+        order = _order_of(series) if nw.is_ordered_categorical(series) else None
         columns.append(Column(str(name), values, dtype not in (nw.Object, nw.Unknown), order))
     return columns
 
 
-def columns_of_array(array: NDArray[Any]) -> list[Column]:
+def _order_of(series: Any) -> list[Any]:
+    if hasattr(series.dtype, "categories"):
+        return list(series.dtype.categories)
+    # An ordered Arrow dictionary.
+    return list(series.to_arrow().dictionary.to_pylist())
+
+
+def columns_of_array(array: NDArray[Any], names: Sequence[str]) -> list[Column]:
     is_numeric = array.dtype.kind in "iuf"
     return [
-        Column(str(place), values.astype(np.float64) if is_numeric else values.tolist())
-        for place, values in enumerate(array.T)
+        Column(name, values.astype(np.float64) if is_numeric else values.tolist())
+        for name, values in zip(names, array.T, strict=True)
     ]
 
 
@@ -87,7 +92,8 @@ class Encoding:
         """Gaps become NaN."""
         if len(columns) != len(self.kinds):
             raise ValueError(
-                f"X has {len(columns)} features, but the model is expecting {len(self.kinds)} features as input"
+                f"X has {len(columns)} features, but the model is "
+                f"expecting {len(self.kinds)} features as input"
             )
         encoded = np.empty((len(columns[0].values) if columns else 0, len(columns)))
         for place, (column, kind, labels) in enumerate(

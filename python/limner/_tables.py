@@ -166,7 +166,9 @@ def _mixed_columns(X: Any, fitted_on: Columns | None, name: str) -> tuple[list[C
     if array.dtype.kind not in "OUb":
         array = as_floats(X, name)
     _check_two_dimensions(array.shape, name)
-    return columns_of_array(array), Columns.of(range(array.shape[1]))
+    is_fitted_width = fitted_on is not None and len(fitted_on.labels) == array.shape[1]
+    columns = fitted_on if fitted_on and is_fitted_width else Columns.of(range(array.shape[1]))
+    return columns_of_array(array, columns.labels), columns
 
 
 def _encoded_table(parts: list[Column], columns: Columns, name: str) -> Table:

@@ -7,7 +7,9 @@ endif()
 add_executable(limner_tests
   main.cpp
   test_base.cpp
+  test_hierarchy.cpp
   test_kmeans.cpp
+  test_kmedoids.cpp
   test_model_file.cpp
   test_silhouettes.cpp
 )

@@ -16,12 +16,15 @@ class Model:
     make: Callable
     """Gives a seeded estimator of about four groups."""
     endless: Callable
-    """Gives an estimator that takes many seconds on 100,000 rows of noise."""
+    """Gives an estimator that takes many seconds on `endless_rows` of noise."""
     from_start: Callable | None = None
     """Given rows, gives an estimator whose fit starts from them and draws nothing at random."""
     hasty: Callable | None = None
     """Gives an estimator that stops before it converges."""
     ignores_offset: bool = True
+    endless_rows: int = 100_000
+    keeps_rows: bool = False
+    """The docs say that it holds a copy of the table."""
     rows: int = 40_000
     """Enough for several threads to share the work."""
 
@@ -38,6 +41,23 @@ def kmeans(**settings):
     }
 
 
+def medoids(**settings):
+    return {
+        "make": lambda: limner.KMedoids(4, random_state=0, **settings),
+        "endless": lambda: limner.KMedoids(50, n_init=10_000, **settings),
+        "rows": 3000,
+    }
+
+
+def tree(estimator, **settings):
+    return {
+        "make": lambda: estimator(4, **settings),
+        "endless": lambda: estimator(**settings),
+        "keeps_rows": True,
+        "rows": 2500,
+    }
+
+
 MODELS = [
     Model("KMeans", **kmeans()),
     Model("KMeans-cosine", **kmeans(metric="cosine"), ignores_offset=False),
@@ -49,6 +69,21 @@ MODELS = [
         endless=lambda: limner.MiniBatchKMeans(50, max_iter=10**6, max_no_improvement=None),
         hasty=lambda: limner.MiniBatchKMeans(20, max_iter=1, random_state=0),
     ),
+    Model("KMedoids", **medoids(), hasty=lambda: limner.KMedoids(40, max_iter=1, random_state=0)),
+    Model(
+        "KMedoids-pam",
+        **medoids(method="pam", metric="manhattan"),
+        from_start=lambda start: limner.KMedoids(len(start), method="pam"),
+    ),
+    Model("KMedoids-sampled", **medoids(method="sampled", sample_size=300)),
+    Model("Ward", **tree(limner.AgglomerativeClustering)),
+    Model("centroid", **tree(limner.AgglomerativeClustering, linkage="centroid")),
+    Model("single", **tree(limner.AgglomerativeClustering, linkage="single")),
+    Model(
+        "average",
+        **tree(limner.AgglomerativeClustering, linkage="average") | {"endless_rows": 25_000},
+    ),
+    Model("DIANA", **tree(limner.DivisiveClustering)),
 ]
 
 

@@ -8,7 +8,13 @@ from limner import _core
 from support import run_python
 
 SETS = ["baseline", "avx2", "avx512"]
-KERNEL_TESTS = ["test_kmeans_exactness.py", "test_silhouette.py"]
+KERNEL_TESTS = [
+    "test_kmeans_exactness.py",
+    "test_silhouette.py",
+    "test_distances.py",
+    "test_kmedoids.py",
+    "test_linkage.py",
+]
 
 
 @pytest.mark.parametrize("name", SETS[: SETS.index(_core.instruction_set())])

@@ -123,14 +123,14 @@ def test_other_layouts_and_types_are_converted(model):
 
 
 @on_linux
-@each_model()
+@each_model(lambda model: not model.keeps_rows)
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_memory_stays_well_below_a_copy_of_the_data(model, dtype):
     share = in_new_process(
         model,
         f"""
 import ctypes, re
-data = blobs(model.rows, 16_000_000 // model.rows, dtype=np.{dtype})
+data = blobs(max(model.rows, 8000), 400 if model.rows > 8000 else 1000, dtype=np.{dtype})
 model.make().fit(data[:500])
 status = lambda key: int(re.findall(key + r':\\s+(\\d+)', Path('/proc/self/status').read_text())[0])
 ctypes.CDLL(None).malloc_trim(0)
@@ -216,7 +216,7 @@ def test_not_converging_warns_with_advice(model):
 
 @each_model()
 def test_ctrl_c_ends_a_fit_and_other_threads_run_meanwhile(model):
-    noise = np.random.default_rng(0).normal(size=(100_000, 30))
+    noise = np.random.default_rng(0).normal(size=(model.endless_rows, 100))
     sent = []
 
     def press_ctrl_c():
@@ -226,9 +226,10 @@ def test_ctrl_c_ends_a_fit_and_other_threads_run_meanwhile(model):
     estimator = model.endless()
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer's thread can only get this far if the fit has released the GIL.
-    threading.Timer(0.4, press_ctrl_c).start()
-    with pytest.raises(KeyboardInterrupt):
-        estimator.fit(noise)
+    threading.Timer(0.3, press_ctrl_c).start()
+    with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        while True:
+            estimator.fit(noise)
     signal.signal(signal.SIGINT, handler)
     assert time.monotonic() - sent[0] < 2
     assert_identical(model.make().fit(X), model.make().fit(X), X)

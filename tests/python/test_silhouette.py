@@ -9,18 +9,7 @@ from scipy.spatial.distance import pdist, squareform
 from threadpoolctl import threadpool_limits
 
 from limner import silhouette_samples, silhouette_score
-from support import blobs, col
-
-METRICS = [
-    "euclidean",
-    "sqeuclidean",
-    "cityblock",
-    "chebyshev",
-    "cosine",
-    "correlation",
-    "hamming",
-    "jaccard",
-]
+from support import METRICS, blobs, col, grid_rows
 
 
 def reference(X, labels, metric="euclidean"):
@@ -42,8 +31,7 @@ def test_a_row_alone_in_its_cluster_scores_zero():
 )
 def test_silhouettes_equal_scikit_learns(rows, columns, clusters, metric, layout):
     rng = np.random.default_rng(rows)
-    X = np.round(rng.normal(size=(rows, columns)) * 2) * (rng.random((rows, columns)) < 0.7)
-    X[:, 0] = 20 + rng.permutation(rows)
+    X = grid_rows(rows, columns, seed=rows)
     labels = (clusters * rng.random(rows) ** 3).astype(int)
     assume(1 < len(set(labels)) < rows)
     assert_allclose(
@@ -82,7 +70,8 @@ def test_precomputed_distances_any_labels_and_samples():
     assert sampled != expected.mean()
     assert sampled == pytest.approx(expected.mean(), abs=0.05)
     settings = {"metric": "precomputed", "sample_size": 150, "random_state": 0}
-    assert silhouette_score(distances, labels, **settings) == pytest.approx(sampled)
+    for matrix in (distances, pdist(X)):
+        assert silhouette_score(matrix, labels, **settings) == pytest.approx(sampled)
 
 
 def test_equal_rows_score_zero():
@@ -98,7 +87,7 @@ def test_equal_rows_score_zero():
         (col(0, 1, 2), [0, 1, np.nan], "euclidean", "missing value in row 2"),
         (col(0, np.nan, 2), [0, 0, 1], "euclidean", "NaN in row 1"),
         (col(0, 1, 2), [0, 0, 1], "furlongs", "metric must be one of euclidean"),
-        (col(0, 1, 2), [0, 0, 1], "precomputed", "must be square"),
+        (col(0, 1, 2), [0, 0, 1], "precomputed", "must be square or condensed"),
     ],
 )
 def test_bad_input_is_explained(X, labels, metric, complaint):

@@ -26,14 +26,15 @@ class Random {
     return std::min(static_cast<std::size_t>(uniform() * static_cast<double>(count)), count - 1);
   }
 
- private:
-  static constexpr std::uint64_t increment = 0x9E3779B97F4A7C15;
-
+  /// Scrambles bits, one to one, and keeps 0 as it is.
   static std::uint64_t mix(std::uint64_t value) {
     value = (value ^ (value >> 30)) * 0xBF58476D1CE4E5B9;
     value = (value ^ (value >> 27)) * 0x94D049BB133111EB;
     return value ^ (value >> 31);
   }
+
+ private:
+  static constexpr std::uint64_t increment = 0x9E3779B97F4A7C15;
 
   std::uint64_t state_;
 };

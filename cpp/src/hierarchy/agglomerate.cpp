@@ -5,6 +5,8 @@
 
 #include "base/message.hpp"
 #include "hierarchy/clusters.hpp"
+#include "hierarchy/small_clusters.hpp"
+#include "limner/config.hpp"
 #include "neighbours/distinct_rows.hpp"
 
 namespace limner {
@@ -49,7 +51,7 @@ void take_roots(std::vector<Merge>& merges) {
 std::vector<Merge> spanning_tree_by_index(const Dissimilarities& source, RowList rows) {
   const Points* points = source.points();
   if (points == nullptr || points->is_sparse() || points->has_blanks() ||
-      points->columns() > PointIndex::most_tree_columns)
+      points->columns() > TreeIndex::most_columns)
     return {};
   const kernels::Formula formula = formula_of(points->metric());
   using kernels::Formula;
@@ -57,12 +59,37 @@ std::vector<Merge> spanning_tree_by_index(const Dissimilarities& source, RowList
       formula != Formula::half_squared)
     return {};
   // Prim looks at each pair once, while Borůvka searches from each point a few times.
-  PointIndex index(PointSlots(*points, rows), 6);
-  if (!index.has_tree()) return {};
+  TreeIndex index(PointSlots(*points, rows));
+  if (!index.beats_scanning(6)) return {};
   std::vector<Merge> edges = spanning_tree_by_boruvka(index);
   if (formula == Formula::euclidean) take_roots(edges);
   for (Merge& edge : edges) edge.cost *= formula == Formula::half_squared ? 0.5 : 1;
   return edges;
+}
+
+/// The merges of rows that need a matrix. Where distances can be computed afresh, the first are
+/// made from near neighbours alone, which shrinks the matrix several times over.
+std::vector<Merge> merge_on_matrix(const Dissimilarities& source, RowList rows,
+                                   std::vector<double> weights, Linkage linkage) {
+  const double pairs = static_cast<double>(rows.count) * static_cast<double>(rows.count - 1) / 2;
+  require_memory(8 * pairs, message("the distance matrix of ", rows.count, " rows"),
+                 "Ward, centroid, median and single linkage on the rows themselves need none, "
+                 "nor does KMedoids; or cluster a sample");
+  // Measuring every pair twice more pays only while that is cheaper than the matrix's upkeep.
+  const Points* points = source.points();
+  if (points == nullptr || points->is_sparse() || points->columns() > 160 || rows.count < 1500) {
+    const auto fill = [&](double* out) { fill_condensed(source, rows, out); };
+    return merge_all(*clusters_by_matrix(fill, std::move(weights), linkage), rows.count, linkage);
+  }
+  SmallClusters small(source, rows, std::move(weights), linkage);
+  std::vector<Merge> merges = merge_where_certain(small, rows.count);
+  const std::vector<std::size_t> left = small.ids();
+  const auto fill = [&](double* out) { small.fill_condensed(out); };
+  for (const Merge& merge :
+       merge_all(*clusters_by_matrix(fill, small.weights(), linkage), left.size(), linkage)) {
+    merges.push_back({merge.cost, left[merge.low], left[merge.high]});
+  }
+  return merges;
 }
 
 std::vector<Merge> merge_items(const Dissimilarities& source, const Items& items, Linkage linkage) {
@@ -74,11 +101,14 @@ std::vector<Merge> merge_items(const Dissimilarities& source, const Items& items
     std::sort(edges.begin(), edges.end());
     return edges;
   }
-  const std::unique_ptr<Clusters> clusters =
-      works_on_means(linkage) && source.points() != nullptr
-          ? clusters_by_means(*source.points(), rows, items.weights, linkage)
-          : clusters_by_matrix(source, rows, items.weights, linkage);
-  std::vector<Merge> merges = merge_all(*clusters, rows.count, linkage);
+  std::vector<Merge> merges;
+  if (works_on_means(linkage) && source.points() != nullptr) {
+    merges = merge_all(*clusters_by_means(*source.points(), rows, items.weights, linkage),
+                       rows.count, linkage);
+  } else {
+    merges = merge_on_matrix(source, rows, items.weights, linkage);
+  }
+  if (is_reducible(linkage)) sort_merges(merges);
   if (works_on_means(linkage)) take_roots(merges);
   return merges;
 }

@@ -16,7 +16,7 @@ constexpr std::size_t nobody = ~std::size_t{0};
 /// edge, as the order of `Merge` has no ties.
 class Boruvka {
  public:
-  explicit Boruvka(PointIndex& index)
+  explicit Boruvka(TreeIndex& index)
       : index_(index),
         slots_(index.slots()),
         sets_(slots_.size()),
@@ -71,8 +71,8 @@ class Boruvka {
     slots_.copy_point(slot, point);
     // Looking a little farther than needed often spares the next rounds' searches.
     kernels::Search search = new_search(point, slots_.spread(slot), slots_.group(slot),
-                                        std::min(1.5 * limit, unlimited));
-    index_.search_tree(slot, search);
+                                        std::min(1.25 * limit, unlimited));
+    index_.search(slot, search);
     outside.cost = search.cost;
     if (std::isinf(search.id)) return;
     outside.id = index_.slot_of(static_cast<std::size_t>(search.id));
@@ -97,7 +97,7 @@ class Boruvka {
     }
   }
 
-  PointIndex& index_;
+  TreeIndex& index_;
   const PointSlots& slots_;
   DisjointSets sets_;
   /// By slot, the nearest slot in another component or, if not known, how far that is at least.
@@ -108,6 +108,6 @@ class Boruvka {
 
 }  // namespace
 
-std::vector<Merge> spanning_tree_by_boruvka(PointIndex& index) { return Boruvka(index).run(); }
+std::vector<Merge> spanning_tree_by_boruvka(TreeIndex& index) { return Boruvka(index).run(); }
 
 }  // namespace limner

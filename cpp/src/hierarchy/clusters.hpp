@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "hierarchy/merges.hpp"
 #include "neighbours/dissimilarities.hpp"
-#include "neighbours/point_index.hpp"
+#include "neighbours/tree_index.hpp"
 
 namespace limner {
 
@@ -30,18 +31,30 @@ class Clusters {
 std::unique_ptr<Clusters> clusters_by_means(const Points& points, RowList rows,
                                             std::vector<double> weights, Linkage linkage);
 
-/// Keeps a condensed matrix, updated by Lance and Williams's formulas.
-std::unique_ptr<Clusters> clusters_by_matrix(const Dissimilarities& source, RowList rows,
+/// Keeps the condensed matrix that `fill` writes, updated by Lance and Williams's formulas.
+std::unique_ptr<Clusters> clusters_by_matrix(const std::function<void(double*)>& fill,
                                              std::vector<double> weights, Linkage linkage);
 
-/// All merges of `count` clusters, in order.
+/// All merges of `count` clusters: in order, unless the linkage is reducible.
 std::vector<Merge> merge_all(Clusters& clusters, std::size_t count, Linkage linkage);
+
+/// Merges reciprocal neighbours while there are any. A cluster that cannot be sure of its nearest
+/// neighbour gives itself.
+std::vector<Merge> merge_where_certain(Clusters& clusters, std::size_t count);
+
+/// Puts all merges of a reducible linkage in order.
+void sort_merges(std::vector<Merge>& merges);
 
 /// The minimum spanning tree of the listed rows, by place, under the order of `Merge`.
 std::vector<Merge> spanning_tree_by_prim(const Dissimilarities& source, RowList rows);
 
 /// The same for the points of an index that has a tree, with squared lengths.
-std::vector<Merge> spanning_tree_by_boruvka(PointIndex& index);
+std::vector<Merge> spanning_tree_by_boruvka(TreeIndex& index);
+
+/// Under a reducible linkage, a merge never brings a cluster nearer to another.
+inline bool is_reducible(Linkage linkage) {
+  return linkage != Linkage::centroid && linkage != Linkage::median;
+}
 
 inline bool works_on_means(Linkage linkage) {
   return linkage == Linkage::ward || linkage == Linkage::centroid || linkage == Linkage::median;

@@ -2,8 +2,6 @@
 #include <numeric>
 #include <utility>
 
-#include "base/machine.hpp"
-#include "base/message.hpp"
 #include "hierarchy/clusters.hpp"
 
 namespace limner {
@@ -37,21 +35,17 @@ double fused_cost(const Fusion& fusion, double to_low, double to_high, double we
 
 class MatrixClusters final : public Clusters {
  public:
-  MatrixClusters(const Dissimilarities& source, RowList rows, std::vector<double> weights,
+  MatrixClusters(const std::function<void(double*)>& fill, std::vector<double> weights,
                  Linkage linkage)
-      : size_(rows.count),
+      : size_(weights.size()),
         linkage_(linkage),
         weights_(std::move(weights)),
         alive_(size_),
         fusion_of_(size_, none) {
     std::iota(alive_.begin(), alive_.end(), 0);
-    const double pairs = static_cast<double>(size_) * static_cast<double>(size_ - 1) / 2;
-    require_memory(8 * pairs, message("the distance matrix of ", size_, " rows"),
-                   "Ward, centroid, median and single linkage on the rows themselves need none, "
-                   "nor does KMedoids; or cluster a sample");
     // One spare value in front keeps every row's pointer within the buffer.
     costs_.room_for(size_ * (size_ - 1) / 2 + 1);
-    fill_condensed(source, rows, costs_.data() + 1);
+    fill(costs_.data() + 1);
     if (works_on_means(linkage)) square_distances();
   }
 
@@ -205,9 +199,9 @@ class MatrixClusters final : public Clusters {
 
 }  // namespace
 
-std::unique_ptr<Clusters> clusters_by_matrix(const Dissimilarities& source, RowList rows,
+std::unique_ptr<Clusters> clusters_by_matrix(const std::function<void(double*)>& fill,
                                              std::vector<double> weights, Linkage linkage) {
-  return std::make_unique<MatrixClusters>(source, rows, std::move(weights), linkage);
+  return std::make_unique<MatrixClusters>(fill, std::move(weights), linkage);
 }
 
 }  // namespace limner

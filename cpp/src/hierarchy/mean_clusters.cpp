@@ -1,25 +1,24 @@
 #include <utility>
 
 #include "hierarchy/clusters.hpp"
+#include "neighbours/tile_index.hpp"
 
 namespace limner {
 namespace {
 
-/// Moves a column that lies far from zero onto it, so that means lose no digits. Within a factor
-/// of two, subtraction is exact; a wider column has little to gain.
-void centre_far_columns(PointSlots& slots) {
-  Blocks(slots.columns(), 8 * slots.size(), 64).for_each([&](const Block& block) {
-    for (std::size_t column = block.first; column < block.end(); ++column) {
-      const double origin = slots.value(0, column);
-      std::size_t near = 0;
-      const auto is_near = [&](double value) {
-        return value / origin >= 0.5 && value / origin <= 2;
-      };
-      while (near < slots.size() && is_near(slots.value(near, column))) ++near;
-      for (std::size_t slot = 0; near == slots.size() && slot < near; ++slot)
-        slots.value(slot, column) -= origin;
-    }
-  });
+/// Moves each column that lies far from zero onto it, so that means lose no digits. Within a
+/// factor of two, subtraction is exact; a wider column has little to gain.
+void centre_far_columns(Matrix& points) {
+  const auto is_near = [](double value, double origin) {
+    return std::min(origin / 2, 2 * origin) <= value && value <= std::max(origin / 2, 2 * origin);
+  };
+  for (std::size_t column = 0; column < points.columns(); ++column) {
+    const double origin = points(0, column);
+    std::size_t near = 0;
+    while (origin != 0 && near < points.rows() && is_near(points(near, column), origin)) ++near;
+    for (std::size_t row = 0; near == points.rows() && row < near; ++row)
+      points(row, column) -= origin;
+  }
 }
 
 /// Ward's cost, 2 ab / (a + b) times the squared distance, is the index's with spreads 1 / 2a.
@@ -27,25 +26,13 @@ double spread_of(double weight, Linkage linkage) {
   return linkage == Linkage::ward ? 0.5 / weight : 0.5;
 }
 
-PointSlots first_means(const Points& points, RowList rows, const std::vector<double>& weights,
-                       Linkage linkage) {
-  PointSlots slots(points, rows);
-  centre_far_columns(slots);
-  for (std::size_t slot = 0; slot < slots.size(); ++slot)
-    slots.spread(slot) = spread_of(weights[slot], linkage);
-  return slots;
-}
-
+template <class Index>
 class MeanClusters final : public Clusters {
  public:
-  // Ward's searches come in batches, which suits tiles; the others' come one by one.
-  MeanClusters(const Points& points, RowList rows, std::vector<double> weights, Linkage linkage)
-      : linkage_(linkage),
-        weights_(std::move(weights)),
-        index_(first_means(points, rows, weights_, linkage), linkage == Linkage::ward ? 4 : 2) {}
+  MeanClusters(Index index, std::vector<double> weights, Linkage linkage)
+      : index_(std::move(index)), weights_(std::move(weights)), linkage_(linkage) {}
 
   void find_nearest(Span<const std::size_t> ids, Neighbour* out) override {
-    index_.tidy();
     index_.find_nearest(ids, out);
   }
 
@@ -60,16 +47,32 @@ class MeanClusters final : public Clusters {
   std::size_t search_cost() const override { return index_.search_cost(); }
 
  private:
-  Linkage linkage_;
+  Index index_;
   std::vector<double> weights_;
-  PointIndex index_;
+  Linkage linkage_;
 };
 
 }  // namespace
 
 std::unique_ptr<Clusters> clusters_by_means(const Points& points, RowList rows,
                                             std::vector<double> weights, Linkage linkage) {
-  return std::make_unique<MeanClusters>(points, rows, std::move(weights), linkage);
+  Matrix means = points.copy_rows(rows);
+  centre_far_columns(means);
+  std::vector<double> spreads(weights.size());
+  std::transform(weights.begin(), weights.end(), spreads.begin(),
+                 [&](double weight) { return spread_of(weight, linkage); });
+  if (means.columns() <= TreeIndex::most_columns) {
+    PointSlots slots(Points(means), row_range(0, means.rows()));
+    for (std::size_t slot = 0; slot < slots.size(); ++slot) slots.spread(slot) = spreads[slot];
+    TreeIndex tree(slots);
+    // Ward's searches come in batches, which suits tiles; the others' come one by one.
+    if (tree.beats_scanning(linkage == Linkage::ward ? 8 : 2)) {
+      return std::make_unique<MeanClusters<TreeIndex>>(std::move(tree), std::move(weights),
+                                                       linkage);
+    }
+  }
+  return std::make_unique<MeanClusters<TileIndex>>(TileIndex(std::move(means), std::move(spreads)),
+                                                   std::move(weights), linkage);
 }
 
 }  // namespace limner

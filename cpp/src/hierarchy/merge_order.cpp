@@ -20,10 +20,10 @@ class Agglomeration {
     if (!done()) search(alive_);
   }
 
-  /// Each round searches in parallel, then merges all reciprocal neighbours. Only clusters that
-  /// are new, or that another has as its neighbour, search again. Stops when rounds get so small
-  /// that going over the clusters costs more than the searches.
-  void merge_in_rounds() {
+  /// Each round searches in parallel, then merges all reciprocal neighbours. Unless all should,
+  /// only clusters that are new, or that another has as its neighbour, search again. Stops when
+  /// rounds get so small that going over the clusters costs more than the searches.
+  void merge_in_rounds(bool all_search_again) {
     std::vector<Merge> pairs;
     std::vector<std::size_t> wanted;
     std::vector<bool> is_wanted(records_.size());
@@ -50,7 +50,7 @@ class Agglomeration {
       }
       wanted.clear();
       for (const std::size_t id : alive_) {
-        if (is_wanted[id]) wanted.push_back(id);
+        if (is_wanted[id] || (all_search_again && !is_current(id))) wanted.push_back(id);
         is_wanted[id] = false;
       }
       search(wanted);
@@ -72,7 +72,7 @@ class Agglomeration {
     std::vector<std::size_t> stale;
     while (!done()) {
       // Tiles take several searches for little more than the cost of one.
-      const std::size_t batch = clusters_.search_cost() > 20000 ? 16 : 1;
+      const std::size_t batch = clusters_.search_cost() > 50000 ? 16 : 1;
       for (; !queue.empty(); queue.pop()) {
         const Entry& top = queue.top();
         if (top.changed != records_[top.id].changed) continue;
@@ -147,8 +147,10 @@ class Agglomeration {
   std::vector<Merge> merges_;
 };
 
-/// Sorts merges that were found out of order. Rounding, or the rule for ties, may rank a merge
-/// before one that it builds on; it then takes that one's rank, and follows it.
+}  // namespace
+
+// Rounding, or the rule for ties, may rank a merge before one that it builds on; it then takes
+// that one's rank, and follows it.
 void sort_merges(std::vector<Merge>& merges) {
   struct Ranked {
     Merge rank;
@@ -171,19 +173,17 @@ void sort_merges(std::vector<Merge>& merges) {
                  [](const Ranked& item) { return item.rank; });
 }
 
-}  // namespace
-
 std::vector<Merge> merge_all(Clusters& clusters, std::size_t count, Linkage linkage) {
-  const bool reducible = linkage != Linkage::centroid && linkage != Linkage::median;
-  std::vector<Merge> merges;
-  {
-    Agglomeration agglomeration(clusters, count);
-    if (reducible) agglomeration.merge_in_rounds();
-    agglomeration.merge_by_queue();
-    merges = std::move(agglomeration.merges());
-  }
-  if (reducible) sort_merges(merges);
-  return merges;
+  Agglomeration agglomeration(clusters, count);
+  if (is_reducible(linkage)) agglomeration.merge_in_rounds(false);
+  agglomeration.merge_by_queue();
+  return std::move(agglomeration.merges());
+}
+
+std::vector<Merge> merge_where_certain(Clusters& clusters, std::size_t count) {
+  Agglomeration agglomeration(clusters, count);
+  agglomeration.merge_in_rounds(true);
+  return std::move(agglomeration.merges());
 }
 
 }  // namespace limner

@@ -4,8 +4,7 @@
 
 #include <type_traits>
 
-#include "kernels/kernels.hpp"
-#include "kernels/simd.hpp"
+#include "kernels/dense_rows.hpp"
 
 namespace limner::kernels {
 namespace {
@@ -69,7 +68,10 @@ struct Gower {
 template <class State, size_t Height, size_t Width>
 LIMNER_INLINE void register_tile(const Tile& tile, size_t first_row, size_t first_point) {
   const size_t columns = tile.columns;
-  const double* rows = tile.rows + first_row * tile.row_stride;
+  const double* rows[Height];
+  LIMNER_UNROLL
+  for (size_t h = 0; h < Height; ++h)
+    rows[h] = tile.rows + row_at(tile.list, first_row + h) * tile.row_stride;
   const double* points = tile.panel + first_point / chunk * chunk * columns + first_point % chunk;
   State states[Height][Width];
   for (size_t column = 0; column < columns; ++column) {
@@ -81,7 +83,7 @@ LIMNER_INLINE void register_tile(const Tile& tile, size_t first_row, size_t firs
           load(points + (point / chunk * columns + column) * chunk + point % chunk);
       LIMNER_UNROLL
       for (size_t h = 0; h < Height; ++h) {
-        states[h][w].add(lanes, Doubles(rows[h * tile.row_stride + column]), scale);
+        states[h][w].add(lanes, Doubles(rows[h][column]), scale);
       }
     }
   }
@@ -108,13 +110,25 @@ LIMNER_INLINE void tile_band(const Tile& tile, size_t first_row) {
   }
 }
 
+/// The starts of scattered rows; the processor follows a long row by itself.
+LIMNER_INLINE void prefetch_rows(const Tile& tile, size_t first, size_t count) {
+  for (size_t place = first; place < smaller(first + count, tile.list.count); ++place) {
+    const double* row = tile.rows + tile.list.ids[place] * tile.row_stride;
+    for (size_t column = 0; column < smaller(tile.columns, 8 * padding); column += padding)
+      __builtin_prefetch(row + column);
+  }
+}
+
 template <class State>
 void fill_tile(const Tile tile) {
   constexpr size_t width = register_count / 8;
   size_t row = 0;
-  for (; row + 4 <= tile.row_count; row += 4) tile_band<State, 4, width>(tile, row);
-  for (; row + 2 <= tile.row_count; row += 2) tile_band<State, 2, 4>(tile, row);
-  if (row < tile.row_count) tile_band<State, 1, 8>(tile, row);
+  for (; row + 4 <= tile.list.count; row += 4) {
+    if (tile.list.ids != nullptr) prefetch_rows(tile, row + 4, 4);
+    tile_band<State, 4, width>(tile, row);
+  }
+  for (; row + 2 <= tile.list.count; row += 2) tile_band<State, 2, 4>(tile, row);
+  if (row < tile.list.count) tile_band<State, 1, 8>(tile, row);
 }
 
 inline void distance_tile(const Tile& tile) {

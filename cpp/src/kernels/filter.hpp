@@ -45,13 +45,21 @@ struct Margin {
   Margin(const Filter& filter, Floats squared_length)
       : relative(filter.relative), absolute(squared_length * filter.per_length + filter.floor) {}
 
+  LIMNER_INLINE Floats squared_at_least(Floats score) const {
+    return score * (1.0F - relative) - absolute;
+  }
+
   LIMNER_INLINE Floats at_least(Ints key) const {
-    const Floats squared = xsimd::bitwise_cast<float>(key) * (1.0F - relative) - absolute;
+    const Floats squared = squared_at_least(xsimd::bitwise_cast<float>(key));
     return xsimd::sqrt(xsimd::select(squared > Floats(0.0F), squared, Floats(0.0F)));
   }
 
+  LIMNER_INLINE Floats squared_at_most(Floats score) const {
+    return xsimd::abs(score) * (1.0F + relative) + absolute;
+  }
+
   LIMNER_INLINE Floats at_most(Ints key) const {
-    return xsimd::sqrt(xsimd::abs(xsimd::bitwise_cast<float>(key)) * (1.0F + relative) + absolute);
+    return xsimd::sqrt(squared_at_most(xsimd::bitwise_cast<float>(key)));
   }
 };
 

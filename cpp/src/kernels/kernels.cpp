@@ -6,6 +6,7 @@
 #include "kernels/distance_tile.hpp"
 #include "kernels/nearest_point.hpp"
 #include "kernels/reductions.hpp"
+#include "kernels/screen.hpp"
 #include "kernels/search_all.hpp"
 #include "kernels/search_centres.hpp"
 #include "kernels/search_groups.hpp"
@@ -40,7 +41,8 @@ constexpr Table make_table() {
   table.squared_distance = squared_distance;
   table.add_swap_terms = add_swap_terms;
   table.search_tree = search_tree;
-  table.search_slots = search_slots;
+  table.screen_slots = screen_slots;
+  table.find_below = find_below;
   table.relax_frontier = relax_frontier;
   table.mirrors_agree = mirrors_agree;
   return table;

@@ -53,7 +53,7 @@ struct Tile {
   const double* panel;
   std::size_t chunks;
   const double* rows;
-  std::size_t row_count;
+  RowList list;
   std::size_t row_stride;
   double* out;  ///< `[row][point]`
   std::size_t out_stride;
@@ -154,6 +154,26 @@ struct Search {
   std::size_t chunks_visited;
 };
 
+/// Searches among a filter's points, with costs as in `Slots`. All values are rounded up.
+struct Screen {
+  Filter filter;
+  std::size_t columns;
+  const float* slot_spread;
+  const float* slot_limit;  ///< Null, unless the slots are searching as well.
+  const float* points;      ///< The searches', times -2, each followed by its squared length.
+  const float* spread;
+  const float* limit;  ///< The cost that each search has to beat.
+  std::size_t count;
+};
+
+/// A pair that a screen could not rule out, with bounds on its squared distance.
+struct Contact {
+  std::uint32_t search;
+  std::uint32_t slot;
+  float at_least;
+  float at_most;
+};
+
 /// Points' cheapest edges into a growing tree. An edge's code orders it among those of one length.
 struct Frontier {
   double* length;  ///< NaN once a point has joined the tree, and for padding.
@@ -234,9 +254,12 @@ struct Table {
   void (*search_tree)(const Slots&, const Boxes* levels, std::size_t depth, std::size_t hint,
                       Search&);
 
-  /// Searches the slots from `first`, whole chunks of them, given their squared distances.
-  void (*search_slots)(const Slots&, std::size_t first, std::size_t count, const double* squared,
-                       Search&);
+  /// Lists the pairs of a search and a slot, of whole chunks from `first`, that may beat a limit.
+  std::size_t (*screen_slots)(const Screen&, std::size_t first, std::size_t end, Contact* out);
+
+  /// Lists the places in a tile whose values are below their lane's limit.
+  std::size_t (*find_below)(const double* tile, std::size_t rows, std::size_t lanes,
+                            const double* limits, std::uint32_t* places);
 
   /// Offers each point its edge of the given length to `source`; an edge's code is its lower end
   /// times `base` plus its higher end. Returns the place of the best edge, or `count` if none.

@@ -1,7 +1,6 @@
 #pragma once
 
-// Searches for the nearest point, in a tree or along a row of distances. Distances are summed as
-// in the distance tile, so every route gives the same bits.
+// Searches for the nearest point: in a tree, and among the edges into a growing spanning tree.
 
 #include "kernels/kernels.hpp"
 #include "kernels/simd.hpp"
@@ -39,15 +38,6 @@ LIMNER_INLINE void search_chunk(const Slots& slots, size_t first,
     const bool better = (cost < search.cost) | ((cost == search.cost) & (id < search.id));
     search.id = better ? id : search.id;
     search.cost = smaller(cost, search.cost);
-  }
-}
-
-inline void search_slots(const Slots& slots, size_t first, size_t count, const double* squared,
-                         Search& search) {
-  for (size_t place = 0; place < count; place += chunk) {
-    Doubles values[chunk_doubles];
-    for (size_t v = 0; v < chunk_doubles; ++v) values[v] = load(squared + place + v * double_lanes);
-    search_chunk(slots, first + place, values, search);
   }
 }
 

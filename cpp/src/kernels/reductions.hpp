@@ -78,6 +78,24 @@ inline void divide_and_shift(const double* sums, double weight, const double* or
   }
 }
 
+inline size_t find_below(const double* tile, size_t rows, size_t lanes, const double* limits,
+                         std::uint32_t* places) {
+  constexpr size_t mask_bits = 64;
+  size_t found = 0;
+  for (size_t first = 0; first < lanes; first += mask_bits) {
+    const size_t width = smaller(mask_bits, lanes - first);
+    for (size_t place = first; place < rows * lanes; place += lanes) {
+      std::uint64_t below = 0;
+      for (size_t lane = 0; lane < width; lane += double_lanes) {
+        below |= (load(tile + place + lane) < load(limits + first + lane)).mask() << lane;
+      }
+      for (; below != 0; below &= below - 1)
+        places[found++] = static_cast<std::uint32_t>(place + lowest_bit(below));
+    }
+  }
+  return found;
+}
+
 inline size_t first_smallest(const double* values, size_t count) {
   if (count < double_lanes) {
     size_t best = 0;

@@ -66,13 +66,24 @@ void Anchors::distances(const Points& points, RowList list, double* out) const {
     transposed_.squared_distances(points, list, out);
     finish_expansion(list.count * lanes_, out);
   } else {
-    thread_local Buffer<double> room;
-    const std::size_t stride = points.padded_columns();
-    double* rows = room.room_for(list.count * stride);
-    points.load_rows(list, rows);
-    kernels::active().distance_tile({formula_, columns_, panel_.data(), lanes_ / kernels::chunk,
-                                     rows, list.count, stride, out, lanes_,
-                                     points.column_scales().data()});
+    kernels::Tile tile{formula_,
+                       columns_,
+                       panel_.data(),
+                       lanes_ / kernels::chunk,
+                       static_cast<const double*>(points.rows().values),
+                       list,
+                       columns_,
+                       out,
+                       lanes_,
+                       points.column_scales().data()};
+    if (points.is_sparse() || points.rows().single || points.rows().factor != nullptr) {
+      thread_local Buffer<double> room;
+      tile.row_stride = points.padded_columns();
+      points.load_rows(list, room.room_for(list.count * tile.row_stride));
+      tile.rows = room.data();
+      tile.list = row_range(0, list.count);
+    }
+    kernels::active().distance_tile(tile);
   }
   if (points.has_blanks() || !blank_.empty()) separate_blanks(points, list, out);
 }

@@ -14,11 +14,17 @@ namespace {
 
 using Entries = std::vector<std::pair<std::size_t, std::uint64_t>>;
 
+std::uint64_t bits_of(double value) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  return bits;
+}
+
 /// A row's columns that are not zero, with their values' bits, so that NaN equals NaN.
 void read_entries(const TableView& table, std::size_t row, Entries& entries) {
   entries.clear();
   for_each_entry(table, row, [&](std::size_t column, double value) {
-    if (value != 0) std::memcpy(&entries.emplace_back(column, 0).second, &value, sizeof value);
+    if (value != 0) entries.emplace_back(column, bits_of(value));
   });
 }
 
@@ -28,11 +34,13 @@ std::vector<std::size_t> first_copies(const TableView& table) {
   const std::size_t rows = table.rows();
   Buffer<std::uint64_t> hashes(rows);
   Blocks(rows, 16 * (1 + entry_count(table) / rows)).for_each([&](const Block& block) {
-    Entries entries;
     for (std::size_t row = block.first; row < block.end(); ++row) {
-      read_entries(table, row, entries);
-      hashes[row] = 0;
-      for (const auto& [column, bits] : entries) hashes[row] += Random(bits, column).bits();
+      // A sum of scrambled entries, to which zeros add nothing.
+      std::uint64_t hash = 0;
+      for_each_entry(table, row, [&](std::size_t column, double value) {
+        hash += Random::mix(Random::mix(bits_of(value + 0.0)) * (2 * column + 1));
+      });
+      hashes[row] = hash;
     }
   });
 

@@ -64,9 +64,4 @@ void PointSlots::make_empty(std::size_t slot) {
   value(slot, 0) = std::numeric_limits<double>::infinity();
 }
 
-void PointSlots::replace_by_last(std::size_t slot) {
-  copy_slot(slot, *this, --size_);
-  make_empty(size_);
-}
-
 }  // namespace limner

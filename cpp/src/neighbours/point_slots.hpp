@@ -38,9 +38,6 @@ class PointSlots {
   bool is_empty(std::size_t slot) const;
   void make_empty(std::size_t slot);
 
-  /// Moves the last point into `slot`, and shrinks by one.
-  void replace_by_last(std::size_t slot);
-
  private:
   PointSlots(std::size_t size, std::size_t columns);
   void copy_slot(std::size_t slot, const PointSlots& source, std::size_t from);

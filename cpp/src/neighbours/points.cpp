@@ -105,9 +105,10 @@ void Points::copy_row(std::size_t row, double* out) const {
 
 Matrix Points::copy_rows(RowList list) const {
   Matrix copy(list.count, columns());
-  for (std::size_t place = 0; place < list.count; ++place) {
-    copy_row(row_at(list, place), copy.row(place));
-  }
+  Blocks(list.count, 4 * columns()).for_each([&](const Block& block) {
+    for (std::size_t place = block.first; place < block.end(); ++place)
+      copy_row(row_at(list, place), copy.row(place));
+  });
   return copy;
 }
 

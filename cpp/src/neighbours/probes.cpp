@@ -25,9 +25,10 @@ void Probes::distances(RowList many, double* out, std::size_t stride) const {
   for (std::size_t place = 0; place < many.count; place += step) {
     const RowList part = slice(many, place, step);
     points_.load_panel(part, panel);
-    kernels::active().distance_tile(
-        {formula_, columns, panel, ceil_divide(part.count, kernels::chunk), rows_.data(), count_,
-         points_.padded_columns(), out + place, stride, points_.column_scales().data()});
+    kernels::active().distance_tile({formula_, columns, panel,
+                                     ceil_divide(part.count, kernels::chunk), rows_.data(),
+                                     row_range(0, count_), points_.padded_columns(), out + place,
+                                     stride, points_.column_scales().data()});
   }
 }
 

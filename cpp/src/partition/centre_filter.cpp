@@ -4,32 +4,15 @@
 #include <limits>
 #include <utility>
 
+#include "neighbours/float_filter.hpp"
+
 namespace limner {
-namespace {
-
-// Scaled to about this power of two, squares have room in float both above and below.
-constexpr int scaled_reach_exponent = 30;
-
-/// With u = 2^-24, rows at X from the origin and a centre at C, rounding the inputs and summing d
-/// products puts a score within (d + 5) u (X + C)^2 + d u X^2 of the true D^2. As C <= X + D, that
-/// is at most g (7 X^2 + 3 D^2) for the g below. The centre's number takes 2^-15 more. The spare
-/// in each constant covers solving for D, and the rounding of the bounds themselves.
-void set_margins(kernels::Filter& filter, std::size_t columns) {
-  const double g = 1.1 * (static_cast<double>(columns) + 8) * 0x1p-24;
-  filter.relative = static_cast<float>(3.3 * g + std::ldexp(1.5, kernels::index_bits - 23));
-  filter.per_length = static_cast<float>(8 * g);
-  // The floor covers underflow. Past some 300,000 columns the bound fails: nothing is filtered.
-  filter.floor = 3 * g < 1.0 / 16 ? 1e-30F : std::numeric_limits<float>::infinity();
-}
-
-}  // namespace
 
 CentreFilter::CentreFilter(const Survey& survey, double reach, std::vector<std::size_t> order)
-    : origin_(survey.origin), order_(std::move(order)), exact_(Metric::sqeuclidean, false) {
-  const int exponent = reach > 0 ? scaled_reach_exponent - std::ilogb(reach) : 0;
-  filter_.origin = origin_.data();
-  filter_.scale = std::ldexp(1.0, std::clamp(exponent, -450, 450));
-}
+    : origin_(survey.origin),
+      order_(std::move(order)),
+      exact_(Metric::sqeuclidean, false),
+      filter_(make_filter(origin_.data(), reach, origin_.size())) {}
 
 void CentreFilter::assign(const Matrix& centres) {
   const std::size_t columns = centres.columns();
@@ -48,7 +31,6 @@ void CentreFilter::assign(const Matrix& centres) {
   filter_.panel = panel;
   filter_.squared_length = squared_length;
   filter_.centres = centres.rows();
-  set_margins(filter_, columns);
 }
 
 void CentreFilter::nearest(const Points& points, RowList list, Label* labels, float* leads) const {
@@ -95,7 +77,7 @@ std::size_t CentreFilter::nearest_exactly(const Points& points, std::size_t row,
     const std::size_t count = std::min(group_size, exact_.size() - first);
     kernels::active().distance_tile(
         {kernels::Formula::squared, columns, exact_.panel() + first * columns,
-         ceil_divide(count, kernels::chunk), values, 1, 0, distances, 0, nullptr});
+         ceil_divide(count, kernels::chunk), values, row_range(0, 1), 0, distances, 0, nullptr});
     Label offset = 0;
     double distance = 0;
     pick_nearest(points, distances, 1, count, 0, &offset, &distance);

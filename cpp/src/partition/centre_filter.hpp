@@ -43,7 +43,7 @@ class CentreFilter {
   Anchors exact_;
   Buffer<float> panel_;
   Buffer<float> squared_length_;
-  kernels::Filter filter_{};
+  kernels::Filter filter_;
 };
 
 /// The most that any centre's value differs from the survey's origin, or the surveyed rows' do.

@@ -8,8 +8,8 @@
 #include "base/message.hpp"
 #include "neighbours/anchors.hpp"
 #include "neighbours/gower.hpp"
-#include "neighbours/point_index.hpp"
 #include "neighbours/precomputed.hpp"
+#include "neighbours/tree_index.hpp"
 #include "partition/own_distances.hpp"
 
 namespace limner {
@@ -22,7 +22,7 @@ struct ExemplarModel::Prepared {
   /// With precomputed distances, each exemplar's column.
   std::vector<std::int64_t> rows;
   Lazy<Anchors> lazy_anchors[2];
-  Lazy<PointIndex> lazy_index;
+  Lazy<TreeIndex> lazy_index;
 
   bool is_precomputed() const { return distance.metric == Metric::precomputed; }
 
@@ -52,16 +52,15 @@ struct ExemplarModel::Prepared {
     });
   }
 
-  /// An index with a tree, if there is one that pays.
-  const PointIndex* tree(const Points& points) const {
+  /// A tree over the exemplars, if one pays.
+  const TreeIndex* tree(const Points& points) const {
     constexpr std::size_t fewest = 1024;
     if (distance.metric != Metric::euclidean || points.is_sparse() || exemplars.rows() < fewest ||
-        columns > PointIndex::most_tree_columns)
+        columns > TreeIndex::most_columns)
       return nullptr;
-    const PointIndex& index = lazy_index.get([&] {
-      return PointIndex(PointSlots(Points(exemplars), row_range(0, exemplars.rows())), 4);
-    });
-    return index.has_tree() ? &index : nullptr;
+    const TreeIndex& index = lazy_index.get(
+        [&] { return TreeIndex(PointSlots(Points(exemplars), row_range(0, exemplars.rows()))); });
+    return index.beats_scanning(4) ? &index : nullptr;
   }
 
   Points checked_points(const TableView& table) const {
@@ -90,7 +89,7 @@ struct ExemplarModel::Prepared {
   template <class Visit>
   double sum_nearest(const TableView& table, const Visit& visit) const {
     const Points points = checked_points(table);
-    const PointIndex* index = tree(points);
+    const TreeIndex* index = tree(points);
     const Anchors* layout =
         index != nullptr || is_precomputed() ? nullptr : &anchors(points.is_sparse());
     const std::size_t cost =
@@ -105,7 +104,7 @@ struct ExemplarModel::Prepared {
         if (index != nullptr) {
           points.copy_row(block.first + place, room.data());
           kernels::Search search = new_search(room.data(), 0.5, -1);
-          index->search_tree(0, search);
+          index->search(0, search);
           if (std::isinf(search.id)) fail_not_finite(table);
           nearest[place] = static_cast<Label>(search.id);
           distances[place] = std::sqrt(search.cost);

@@ -20,10 +20,14 @@ std::vector<std::size_t> all_candidates(const MedoidSet& set) {
 
 /// Neighbouring candidates rule out the same rows.
 void sort_by_cluster(const MedoidSet& set, std::vector<std::size_t>& places) {
-  std::sort(places.begin(), places.end(), [&](std::size_t a, std::size_t b) {
-    return std::tuple(set.standing(a).cluster, set.standing(a).second_cluster, a) <
-           std::tuple(set.standing(b).cluster, set.standing(b).second_cluster, b);
-  });
+  const std::vector<std::size_t> turn = set.tour();
+  const auto key = [&](std::size_t place) {
+    const kernels::Standing& row = set.standing(place);
+    return std::tuple(turn[static_cast<std::size_t>(row.cluster)],
+                      turn[static_cast<std::size_t>(std::max(row.second_cluster, 0))], place);
+  };
+  std::sort(places.begin(), places.end(),
+            [&](std::size_t a, std::size_t b) { return key(a) < key(b); });
 }
 
 /// All candidates' offers, in row order.
@@ -67,7 +71,7 @@ class EagerSearch {
       std::vector<std::size_t> places = shortlist();
       if (places.empty()) {
         places = untried(all_candidates(set_));
-        keep_lowest(places, std::max(set_.size() / 4, widest_wave * set_.strip_width()),
+        keep_lowest(places, std::max(set_.size() / 2, widest_wave * set_.strip_width()),
                     [&](std::size_t place) { return history_[place].last_turn; });
       }
       if (places.empty()) break;
@@ -102,10 +106,10 @@ class EagerSearch {
     std::vector<std::vector<std::size_t>> members(clusters);
     for (const std::size_t place : places)
       members[static_cast<std::size_t>(set_.standing(place).cluster)].push_back(place);
-    keep_lowest(places, set_.size() / 48 + 2 * clusters,
+    keep_lowest(places, set_.size() / 100 + 2 * clusters,
                 [&](std::size_t place) { return history_[place].last_change; });
     for (std::vector<std::size_t>& near : members) {
-      keep_lowest(near, near.size() / 64 + 2,
+      keep_lowest(near, near.size() / 48 + 2,
                   [&](std::size_t place) { return set_.standing(place).nearest; });
       places.insert(places.end(), near.begin(), near.end());
     }

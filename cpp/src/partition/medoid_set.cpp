@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/progress.hpp"
 #include "neighbours/probes.hpp"
 
 namespace limner {
@@ -64,6 +65,22 @@ std::vector<double> MedoidSet::nearest_in_strip(const Strip& strip) const {
         }
       });
   return least;
+}
+
+std::vector<std::size_t> MedoidSet::tour() const {
+  std::vector<std::size_t> turn(std::max<std::size_t>(medoids_.size(), 1));
+  std::vector<double> distances(medoid_strips_.size() * width_);
+  std::vector<std::size_t> seen;
+  for (std::size_t here = 0; seen.size() + 1 < medoids_.size(); turn[here] = seen.size()) {
+    seen.push_back(here);
+    for (std::size_t index = 0; index < medoid_strips_.size(); ++index) {
+      medoid_strips_[index].distances(slice(rows_, medoids_[here], 1), &distances[index * width_]);
+    }
+    for (const std::size_t cluster : seen) distances[cluster] = infinity;
+    here = kernels::active().first_smallest(distances.data(), medoids_.size());
+    poll_watch();
+  }
+  return turn;
 }
 
 /// `terms` has a row of lanes for the gains, then one for each cluster's losses.

@@ -40,6 +40,9 @@ class MedoidSet {
   /// Candidates cost least to evaluate in multiples of this, and if they lie close together.
   std::size_t strip_width() const { return width_; }
 
+  /// Each cluster's turn on a walk that always goes to the nearest medoid not yet seen.
+  std::vector<std::size_t> tour() const;
+
   /// Every swap for each candidate, in one pass over the rows.
   std::vector<Offer> evaluate(Span<const std::size_t> candidates) const;
 

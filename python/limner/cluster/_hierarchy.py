@@ -47,7 +47,8 @@ class TreeClusterer(NearestClusterer):
             _parameters.count("n_clusters", self.n_clusters)
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError(
-                "Exactly one of n_clusters and distance_threshold has to be set; make the other None"
+                "Exactly one of n_clusters and distance_threshold has to be set; "
+                "make the other None"
             )
 
     def _grow(self, X: Any, sample_weight: Any) -> tuple[_core.Dendrogram, Table, _core.Distance]:

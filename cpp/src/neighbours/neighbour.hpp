@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+
+#include "kernels/kernels.hpp"
+
+namespace limner {
+
+struct Neighbour {
+  double cost;
+  std::size_t id;
+};
+
+/// A search that has found nothing yet, and will take no cost above `limit`.
+inline kernels::Search new_search(const double* point, double spread, double group,
+                                  double limit = std::numeric_limits<double>::max()) {
+  return {point, spread, group, limit, std::numeric_limits<double>::infinity(), 0};
+}
+
+/// The value `share` of the way from one to the other, stepping from the nearer end, which keeps
+/// the rounding error smallest.
+inline double between(double from, double to, double share) {
+  return share <= 0.5 ? from + share * (to - from) : to + (1 - share) * (from - to);
+}
+
+}  // namespace limner

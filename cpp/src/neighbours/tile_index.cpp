@@ -1,0 +1,201 @@
+#include "neighbours/tile_index.hpp"
+
+#include <numeric>
+#include <utility>
+
+#include "base/progress.hpp"
+#include "neighbours/float_filter.hpp"
+
+namespace limner {
+
+namespace {
+
+using kernels::chunk;
+
+/// Rounded up, and large enough that the product of two does not underflow.
+float float_at_most(double value) {
+  return value < 1e38 ? static_cast<float>(value * (1 + 1e-5) + 1e-18)
+                      : std::numeric_limits<float>::infinity();
+}
+
+}  // namespace
+
+TileIndex::TileIndex(Matrix points, std::vector<double> spreads)
+    : points_(std::move(points)),
+      spreads_(std::move(spreads)),
+      survey_(survey_points(Points(points_))),
+      filter_(make_filter(survey_.origin.data(), survey_.farthest, points_.columns())),
+      ids_(points_.rows()),
+      panel_(round_up(points_.rows(), chunk) * points_.columns(), 0),
+      squared_length_(round_up(points_.rows(), chunk), kernels::no_bound),
+      spread_at_most_(round_up(points_.rows(), chunk), 0) {
+  std::iota(ids_.begin(), ids_.end(), 0);
+  slot_of_ = ids_;
+  filter_.panel = panel_.data();
+  filter_.squared_length = squared_length_.data();
+  filter_.centres = ids_.size();
+  Blocks(ids_.size(), 16 * points_.columns()).for_each([&](const Block& block) {
+    for (std::size_t slot = block.first; slot < block.end(); ++slot) fill_slot(slot);
+  });
+}
+
+float TileIndex::narrow(std::size_t id, double factor, float* out, std::size_t stride) const {
+  const double* point = points_.row(id);
+  const double* origin = filter_.origin;
+  const double scale = filter_.scale * factor;
+  for (std::size_t column = 0; column < points_.columns(); ++column) {
+    out[column * stride] = static_cast<float>((point[column] - origin[column]) * scale);
+  }
+  return static_cast<float>(kernels::active().squared_distance(point, origin, points_.columns()) *
+                            filter_.scale * filter_.scale);
+}
+
+void TileIndex::fill_slot(std::size_t slot) {
+  float* values = &panel_[slot / chunk * chunk * points_.columns() + slot % chunk];
+  squared_length_[slot] = narrow(ids_[slot], 1, values, chunk);
+  spread_at_most_[slot] = float_at_most(spreads_[ids_[slot]]);
+}
+
+/// One thread's part in some searches. The filter's upper bounds tighten the limits as it goes, so
+/// little more than the winners is left to measure in double.
+class TileIndex::Searches {
+ public:
+  /// If `mutual`, the searches are those of all slots in order, and each pair serves both.
+  Searches(const TileIndex& index, Span<const std::size_t> ids, bool mutual)
+      : index_(index),
+        ids_(ids),
+        mutual_(mutual),
+        bounds_(ids.size(), unlimited),
+        best_(ids.size(), {unlimited, 0}),
+        limits_(round_up(ids.size(), chunk)) {
+    std::fill_n(limits_.begin(), ids.size(), float_at_most(unlimited));
+  }
+
+  /// Screens a band of searches against a range of slots, whole chunks of them.
+  void screen(std::size_t first, std::size_t count, std::size_t first_slot, std::size_t end_slot) {
+    const std::size_t columns = index_.points_.columns();
+    const std::size_t run = round_up(1 + 4096 / columns, chunk);  // Stays in cache for the band.
+    thread_local Buffer<float> room;
+    thread_local Buffer<kernels::Contact> contacts;
+    float* spreads = room.room_for(count * (columns + 2));
+    float* points = spreads + count;
+    for (std::size_t i = 0; i < count; ++i) {
+      float* own = points + i * (columns + 1);
+      own[columns] = index_.narrow(ids_[first + i], -2, own, 1);
+      spreads[i] = index_.spread_at_most_[index_.slot_of_[ids_[first + i]]];
+    }
+    const kernels::Screen view{index_.filter_,
+                               columns,
+                               index_.spread_at_most_.data(),
+                               mutual_ ? limits_.data() : nullptr,
+                               points,
+                               spreads,
+                               &limits_[first],
+                               count};
+    // The first runs are short, as nothing is ruled out until there are limits.
+    for (std::size_t slot = first_slot, step = chunk; slot < end_slot;
+         slot += step, step = std::min(2 * step, run)) {
+      const std::size_t found = kernels::active().screen_slots(
+          view, slot, std::min(slot + step, end_slot), contacts.room_for(count * run));
+      for (const kernels::Contact& contact : Span(contacts.data(), found))
+        note(first + contact.search, contact);
+      if (pending_.size() > 32 * ids_.size()) settle();
+    }
+  }
+
+  /// Measures the pairs that the bounds still leave open.
+  void settle() {
+    for (const auto& [search, other, at_least] : pending_) {
+      if (at_least > bounds_[search]) continue;
+      const Matrix& points = index_.points_;
+      const double squared = kernels::active().squared_distance(
+          points.row(ids_[search]), points.row(other), points.columns());
+      best_[search] =
+          std::min(best_[search],
+                   {squared / (index_.spreads_[ids_[search]] + index_.spreads_[other]), other});
+    }
+    pending_.clear();
+  }
+
+  const std::pair<double, std::size_t>& best(std::size_t search) const { return best_[search]; }
+
+ private:
+  static constexpr double unlimited = std::numeric_limits<double>::infinity();
+
+  struct Pending {
+    std::size_t search;
+    std::size_t other;
+    double at_least;
+  };
+
+  void note(std::size_t search, const kernels::Contact& contact) {
+    if (contact.slot >= (mutual_ ? search : index_.ids_.size())) return;
+    const std::size_t id = ids_[search];
+    const std::size_t other = index_.ids_[contact.slot];
+    if (id == other) return;
+    const double share = 1 / (index_.spreads_[id] + index_.spreads_[other]);
+    const auto offer = [&](std::size_t to, std::size_t neighbour) {
+      if (contact.at_least * share > bounds_[to]) return;
+      pending_.push_back({to, neighbour, contact.at_least * share});
+      bounds_[to] = std::min(bounds_[to], contact.at_most * share);
+      limits_[to] = float_at_most(bounds_[to]);
+    };
+    offer(search, other);
+    if (mutual_) offer(contact.slot, id);
+  }
+
+  const TileIndex& index_;
+  Span<const std::size_t> ids_;
+  bool mutual_;
+  std::vector<double> bounds_;  ///< In the filter's units.
+  std::vector<std::pair<double, std::size_t>> best_;
+  std::vector<float> limits_;
+  std::vector<Pending> pending_;
+};
+
+void TileIndex::find_nearest(Span<const std::size_t> ids, Neighbour* out) const {
+  constexpr std::size_t band = 64;
+  const bool mutual = std::equal(ids.begin(), ids.end(), ids_.begin(), ids_.end());
+  const std::size_t threads = threads_for(static_cast<double>((ids.size() + 8) * search_cost()));
+  // Many searches are shared out by band, a few by the slots that they look at. Who finds a
+  // neighbour does not change which it is.
+  const bool by_band = mutual || ids.size() >= 8 * band * threads;
+  std::vector<Searches> searches(threads, Searches(*this, ids, mutual));
+  const std::size_t stretch = band * threads * (1 + (std::size_t{1} << 25) / search_cost());
+  for (std::size_t start = 0; start < ids.size(); start += stretch) {
+    const std::size_t stop = std::min(ids.size(), start + stretch);
+    parallel_for(threads, 1e9, [&](std::size_t thread) {
+      for (std::size_t first = start + (by_band ? thread * band : 0); first < stop;
+           first += band * (by_band ? threads : 1)) {
+        const std::size_t count = std::min(band, stop - first);
+        const std::size_t chunks = ceil_divide(mutual ? first + count : ids_.size(), chunk);
+        searches[thread].screen(first, count, by_band ? 0 : thread * chunks / threads * chunk,
+                                (by_band ? chunks : (thread + 1) * chunks / threads) * chunk);
+      }
+      if (stop == ids.size()) searches[thread].settle();
+    });
+    poll_watch();
+  }
+  for (std::size_t search = 0; search < ids.size(); ++search) {
+    auto best = searches[0].best(search);
+    for (const Searches& part : searches) best = std::min(best, part.best(search));
+    out[search] = {best.first, best.second};
+  }
+}
+
+void TileIndex::absorb(std::size_t kept, std::size_t gone, double share, double spread) {
+  double* point = points_.row(kept);
+  std::transform(point, point + points_.columns(), points_.row(gone), point,
+                 [share](double from, double to) { return between(from, to, share); });
+  spreads_[kept] = spread;
+  // The last point fills the gap.
+  const std::size_t gap = slot_of_[gone];
+  slot_of_[ids_[gap] = ids_.back()] = gap;
+  ids_.pop_back();
+  filter_.centres = ids_.size();
+  squared_length_[ids_.size()] = kernels::no_bound;
+  if (gap < ids_.size()) fill_slot(gap);
+  fill_slot(slot_of_[kept]);
+}
+
+}  // namespace limner

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "neighbours/neighbour.hpp"
+#include "neighbours/survey.hpp"
+
+namespace limner {
+
+/// What `TreeIndex` does, for points that no tree can tell apart: each search looks at them all,
+/// through a float filter with a recheck in double.
+class TileIndex {
+ public:
+  TileIndex(Matrix points, std::vector<double> spreads);
+
+  std::size_t search_cost() const { return ids_.size() * (8 + points_.columns()) / 2; }
+  void find_nearest(Span<const std::size_t> ids, Neighbour* out) const;
+  void absorb(std::size_t kept, std::size_t gone, double share, double spread);
+
+ private:
+  class Searches;
+
+  /// Writes a point as the filter holds it, times `factor`, and returns its squared length.
+  float narrow(std::size_t id, double factor, float* out, std::size_t stride) const;
+  void fill_slot(std::size_t slot);
+
+  Matrix points_;
+  std::vector<double> spreads_;
+  Survey survey_;
+  kernels::Filter filter_;
+  std::vector<std::size_t> ids_;
+  std::vector<std::size_t> slot_of_;
+  Buffer<float> panel_;
+  Buffer<float> squared_length_;
+  Buffer<float> spread_at_most_;
+};
+
+}  // namespace limner

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "neighbours/kd_tree.hpp"
+#include "neighbours/neighbour.hpp"
+
+namespace limner {
+
+/// Finds nearest neighbours, by a kd-tree, among points that may move and go.
+class TreeIndex {
+ public:
+  /// No tree is worth trying for wider points.
+  static constexpr std::size_t most_columns = 128;
+
+  explicit TreeIndex(const PointSlots& slots);
+
+  /// Whether trial searches beat looking at every point, if that is `advantage` times cheaper for
+  /// each.
+  bool beats_scanning(std::size_t advantage) const {
+    return advantage * chunks_per_search_ <= slots_.chunks();
+  }
+
+  /// The operations that one search takes, roughly.
+  std::size_t search_cost() const {
+    return chunks_per_search_ * kernels::chunk * 2 * (8 + slots_.columns());
+  }
+
+  const PointSlots& slots() const { return slots_; }
+  std::size_t slot_of(std::size_t id) const { return slot_of_[id]; }
+
+  /// Each listed point's nearest other, in parallel. There must be one.
+  void find_nearest(Span<const std::size_t> ids, Neighbour* out);
+
+  /// `hint` is a slot near the search's point.
+  void search(std::size_t hint, kernels::Search& search) const {
+    tree_.search(slots_, hint, search);
+  }
+
+  /// Sets each slot's group to `group_of(slot)`.
+  template <class GroupOf>
+  void regroup(const GroupOf& group_of) {
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot)
+      slots_.group(slot) = static_cast<double>(group_of(slot));
+    tree_.mark_groups(slots_);
+  }
+
+  /// Moves `kept` by `share` of the way to `gone`, which is removed. Its `spread` must not grow.
+  void absorb(std::size_t kept, std::size_t gone, double share, double spread);
+
+ private:
+  void survey_tree();
+  kernels::Search search_from(std::size_t slot) const;
+
+  PointSlots slots_;
+  KdTree tree_;
+  std::size_t alive_;
+  std::size_t chunks_per_search_ = 0;
+  std::vector<std::size_t> slot_of_;
+  std::vector<std::pair<std::size_t, std::size_t>> queue_;
+};
+
+}  // namespace limner
