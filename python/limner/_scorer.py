@@ -10,9 +10,8 @@ from limner import _core
 from limner._columns import Columns
 from limner._tables import as_floats, as_table, check_width, is_sparse
 
-_MODEL_TYPES: dict[str, Any] = {
-    model.kind: model for model in [_core.CentreModel, _core.ExemplarModel]
-}
+_MODELS: list[Any] = [_core.CentreModel, _core.ExemplarModel]
+_MODEL_TYPES = {model.kind: model for model in _MODELS}
 
 
 def model_from_state(state: _core.ModelState) -> Any:
