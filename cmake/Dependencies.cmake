@@ -11,6 +11,18 @@ else()
   endif()
 endif()
 
+# Eigen: an installed copy, or else the one in the Python package cmeel-eigen.
+find_package(Eigen3 CONFIG QUIET)
+if(NOT Eigen3_FOUND)
+  find_package(Python COMPONENTS Interpreter QUIET)
+  find_package(Eigen3 CONFIG QUIET
+    HINTS ${Python_SITELIB} ${CMAKE_PREFIX_PATH} PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+endif()
+if(NOT Eigen3_FOUND OR Eigen3_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "Eigen 3.4 was not found. Install it, or run: pip install 'cmeel-eigen==3.4.*'")
+endif()
+get_target_property(LIMNER_EIGEN_INCLUDE_DIR Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
+
 if(LIMNER_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
 endif()

@@ -18,6 +18,21 @@ add_library(limner
   src/hierarchy/prim.cpp
   src/hierarchy/small_clusters.cpp
   src/kernels/dispatch.cpp
+  src/mixture/algebra.cpp
+  src/mixture/bernoulli_part.cpp
+  src/mixture/diagonal_part.cpp
+  src/mixture/em.cpp
+  src/mixture/encoded.cpp
+  src/mixture/event_part.cpp
+  src/mixture/fit.cpp
+  src/mixture/full_part.cpp
+  src/mixture/mixture_model.cpp
+  src/mixture/observations.cpp
+  src/mixture/parameters.cpp
+  src/mixture/density.cpp
+  src/mixture/starts.cpp
+  src/mixture/tile.cpp
+  src/mixture/training_set.cpp
   src/model_file/checksum.cpp
   src/model_file/format.cpp
   src/model_file/model_state.cpp
@@ -68,7 +83,9 @@ target_include_directories(limner
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE src)
-target_compile_definitions(limner PRIVATE LIMNER_VERSION="${PROJECT_VERSION}")
+target_include_directories(limner SYSTEM PRIVATE ${LIMNER_EIGEN_INCLUDE_DIR})
+target_compile_definitions(limner PRIVATE
+  LIMNER_VERSION="${PROJECT_VERSION}" EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
 if(LIMNER_USES_OPENMP)
   target_link_libraries(limner PRIVATE OpenMP::OpenMP_CXX)
   target_compile_definitions(limner PRIVATE $<$<BOOL:${LIMNER_HAS_OMP_PAUSE}>:LIMNER_HAS_OMP_PAUSE>)

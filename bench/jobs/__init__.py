@@ -1,3 +1,7 @@
-from bench.jobs import hierarchy, kmeans, medoids, silhouette
+from bench.jobs import hierarchy, kmeans, medoids, mixtures, silhouette
 
-JOBS = {job.name: job for module in (kmeans, silhouette, medoids, hierarchy) for job in module.JOBS}
+JOBS = {
+    job.name: job
+    for module in (kmeans, silhouette, medoids, hierarchy, mixtures)
+    for job in module.JOBS
+}

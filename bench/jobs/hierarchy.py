@@ -51,7 +51,8 @@ def linkage(
 def _limner_diana(X: Any) -> Run:
     import limner
 
-    return lambda: limner.DivisiveClustering().fit(X).distances_
+    model = limner.DivisiveClustering()
+    return lambda: model.fit(X).distances_
 
 
 def _r_diana(X: Any) -> Run:

@@ -8,6 +8,7 @@ pybind11_add_module(_core NO_EXTRAS
   hierarchy.cpp
   kmeans.cpp
   kmedoids.cpp
+  mixture.cpp
   model_file.cpp
   module.cpp
   tables.cpp

@@ -127,6 +127,7 @@ void bind_nearest_scoring(py::class_<Model>& bound, const PointCount& point_coun
 void bind_distances(py::module_& module);
 void bind_hierarchy(py::module_& module);
 void bind_kmedoids(py::module_& module);
+void bind_mixture(py::module_& module);
 void bind_tables(py::module_& module);
 void bind_model_file(py::module_& module);
 void bind_kmeans(py::module_& module);

@@ -33,5 +33,6 @@ PYBIND11_MODULE(_core, module) {
   bind_kmeans(module);
   bind_kmedoids(module);
   bind_hierarchy(module);
+  bind_mixture(module);
   bind_cluster_quality(module);
 }

@@ -25,6 +25,13 @@ if TYPE_CHECKING:
     from limner.cluster import silhouette_samples as silhouette_samples
     from limner.cluster import silhouette_score as silhouette_score
     from limner.cluster import tree_coefficient as tree_coefficient
+    from limner.mixture import BernoulliMixture as BernoulliMixture
+    from limner.mixture import CollapseWarning as CollapseWarning
+    from limner.mixture import Gaussian as Gaussian
+    from limner.mixture import GaussianMixture as GaussianMixture
+    from limner.mixture import IndependenceMixture as IndependenceMixture
+    from limner.mixture import MarkovMixture as MarkovMixture
+    from limner.mixture import NaiveBayes as NaiveBayes
 
 # Names load on first use, so that scoring in production never pays for scikit-learn.
 _NAMES_BY_MODULE = {
@@ -48,6 +55,15 @@ _NAMES_BY_MODULE = {
         "silhouette_samples",
         "silhouette_score",
         "tree_coefficient",
+    ],
+    "mixture": [
+        "BernoulliMixture",
+        "CollapseWarning",
+        "Gaussian",
+        "GaussianMixture",
+        "IndependenceMixture",
+        "MarkovMixture",
+        "NaiveBayes",
     ],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

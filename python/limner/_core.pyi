@@ -152,3 +152,84 @@ def agglomerate(
 ) -> Dendrogram: ...
 def divide(table: _Data, distance: Distance, progress: _Progress, /) -> Dendrogram: ...
 def cophenetic_correlation(tree: Dendrogram, table: _Data, distance: Distance, /) -> float: ...
+
+class BitTable:
+    def __init__(self, values: NDArray[Any], threshold: float | None, /) -> None: ...
+
+class Sequences:
+    def __init__(self, states: ArrayLike, offsets: ArrayLike, /) -> None: ...
+
+_Observations: TypeAlias = _Data | BitTable | Sequences
+
+NOISE_TAIL: float
+
+class MixtureForm:
+    def __init__(
+        self,
+        family: str,
+        covariance: str = ...,
+        threshold: float | None = ...,
+        levels: Sequence[int] = ...,
+        states: int = ...,
+    ) -> None: ...
+    @property
+    def covariance(self) -> str: ...
+    @property
+    def levels(self) -> list[int]: ...
+
+class MixtureParameters:
+    form: MixtureForm
+    weights: list[float]
+    noise_weight: float
+    noise_box: NDArray[np.float64]
+    means: NDArray[np.float64]
+    covariances: NDArray[np.float64]
+    probabilities: NDArray[np.float64]
+    @property
+    def steps(self) -> NDArray[np.int64]: ...
+
+class MixtureModel:
+    kind: ClassVar[str]
+    def __init__(self, parameters: MixtureParameters, /) -> None: ...
+    @classmethod
+    def from_state(cls, state: ModelState, /) -> Self: ...
+    def state(self) -> ModelState: ...
+    def parameters(self) -> MixtureParameters: ...
+    @property
+    def n_columns(self) -> int: ...
+    @property
+    def threshold(self) -> float | None: ...
+    @property
+    def n_parameters(self) -> int: ...
+    def predict(self, data: _Observations, /) -> NDArray[np.int32]: ...
+    def predict_proba(self, data: _Observations, /) -> NDArray[np.float64]: ...
+    def score_samples(self, data: _Observations, /) -> NDArray[np.float64]: ...
+    def totals(self, data: _Observations, weights: _Weights, /) -> tuple[float, float, float]: ...
+    def impute(self, table: _Data, /) -> NDArray[np.float64]: ...
+
+class MixtureSeeding(Enum):
+    kmeans = 0
+    kmeans_plus_plus = 1
+    random_rows = 2
+    random_labels = 3
+
+class MixtureOptions:
+    form: MixtureForm
+    n_components: int
+    noise: bool
+    reg_covar: float | None
+    alpha: float
+    tol: float
+    max_iter: int
+    n_init: int
+    seeding: MixtureSeeding
+    start: MixtureParameters
+    previous_objective: float | None
+    seed: int
+
+def fit_mixture(
+    data: _Observations, options: MixtureOptions, weights: _Weights, progress: _Progress, /
+) -> dict[str, Any]: ...
+def fit_labelled_mixture(
+    data: _Observations, classes: ArrayLike, options: MixtureOptions, weights: _Weights, /
+) -> MixtureModel: ...

@@ -78,14 +78,16 @@ class Encoding:
         """From one or more tables with the same columns."""
         kinds, labels = [], []
         for parts in zip(*tables, strict=True):
-            kind = _kind_of(parts)
+            kind = kind_of(parts)
             values = (
                 next(p.order for p in parts if p.order is not None) if kind == ORDERED else None
             )
             if kind == NOMINAL:
-                values = [value for part in parts for value in _distinct(part)]
+                values = [value for part in parts for value in distinct_values(part)]
             kinds.append(kind)
-            labels.append(tuple(dict.fromkeys(_label(v) for v in values or () if not _is_gap(v))))
+            labels.append(
+                tuple(dict.fromkeys(label_text(v) for v in values or () if not is_gap(v)))
+            )
         return cls(tuple(kinds), tuple(labels))
 
     def encode(self, columns: Sequence[Column]) -> NDArray[np.float64]:
@@ -121,7 +123,9 @@ class Encoding:
         return cls(tuple(kinds), tuple(map(tuple, labels)))
 
 
-def _distinct(column: Column) -> Iterable[Any]:
+def distinct_values(column: Column) -> Iterable[Any]:
+    if isinstance(column.values, np.ndarray):
+        return np.unique(column.values).tolist()  # type: ignore[no-any-return]
     try:
         return dict.fromkeys(column.values)
     except TypeError:
@@ -130,27 +134,27 @@ def _distinct(column: Column) -> Iterable[Any]:
         ) from None
 
 
-def _is_gap(value: Any) -> bool:
+def is_gap(value: Any) -> bool:
     # pandas' NA is known by name, so that scoring need not import pandas.
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
-def _label(value: Any) -> str:
-    """1 and 1.0 are one category, as a gap turns a column of integers into floats."""
-    is_whole = isinstance(value, (float, np.floating)) and float(value).is_integer()
+def label_text(value: Any) -> str:
+    """True, 1 and 1.0 are one category, as a gap turns the first two into the last."""
+    is_whole = isinstance(value, (bool, np.bool_, float, np.floating)) and float(value).is_integer()
     return str(int(value) if is_whole else value)
 
 
 def _is_number(value: Any) -> bool:
-    return _is_gap(value) or isinstance(value, Real)
+    return is_gap(value) or isinstance(value, Real)
 
 
-def _kind_of(parts: Sequence[Column]) -> str:
+def kind_of(parts: Sequence[Column]) -> str:
     if any(part.order is not None for part in parts):
         return ORDERED
     listed = (part for part in parts if isinstance(part.values, list))
     has_labels = any(
-        part.is_category or not all(map(_is_number, _distinct(part))) for part in listed
+        part.is_category or not all(map(_is_number, distinct_values(part))) for part in listed
     )
     return NOMINAL if has_labels else NUMBER
 
@@ -163,17 +167,19 @@ def _numbers(column: Column) -> Any:
             raise ValueError(
                 f"column {column.name!r} should hold numbers, but row {row} has {value!r}"
             )
-    return [np.nan if _is_gap(value) else value for value in column.values]
+    return [np.nan if is_gap(value) else value for value in column.values]
 
 
-def _codes(column: Column, kind: str, labels: Sequence[str]) -> list[float]:
+def _codes(column: Column, kind: str, labels: Sequence[str]) -> Any:
     code_of_label = {label: float(code) for code, label in enumerate(labels)}
-    values = column.values if isinstance(column.values, list) else column.values.tolist()
     code_of = {}
-    for value in dict.fromkeys(values):
-        code_of[value] = np.nan if _is_gap(value) else code_of_label.get(_label(value), UNSEEN)
+    for value in distinct_values(column):
+        code_of[value] = np.nan if is_gap(value) else code_of_label.get(label_text(value), UNSEEN)
         if kind == ORDERED and code_of[value] == UNSEEN:
             raise ValueError(
                 f"column {column.name!r} has {value!r}, which has no place in its order"
             )
-    return [code_of[value] for value in values]
+    if isinstance(column.values, list):
+        return [code_of[value] for value in column.values]
+    # The distinct floats ascend, with any NaN last.
+    return np.array(list(code_of.values()))[np.searchsorted(list(code_of), column.values)]

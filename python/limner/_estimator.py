@@ -21,6 +21,8 @@ class Estimator(BaseEstimator):
 
     _model: Any
     _columns: Columns | None = None
+    _label_lists: dict[str, list[Any]] | None = None
+    """Labels that codes stand for, such as "classes" or "states"."""
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
@@ -28,7 +30,9 @@ class Estimator(BaseEstimator):
     @property
     def n_features_in_(self) -> int:
         """The number of columns that the model expects."""
-        return int(self._fitted_model().n_columns)
+        if not (columns := int(self._fitted_model().n_columns)):
+            raise AttributeError(f"{type(self).__name__} takes sequences, not columns")
+        return columns
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
@@ -58,12 +62,19 @@ class Estimator(BaseEstimator):
         check_width(table, model.n_columns, type(self).__name__)
         return table
 
-    def _set_fit(self, model: Any, columns: Columns | None, **attributes: Any) -> None:
+    def _set_fit(
+        self,
+        model: Any,
+        columns: Columns | None,
+        label_lists: dict[str, list[Any]] | None = None,
+        /,
+        **attributes: Any,
+    ) -> None:
         """Replace the whole fitted state."""
         state = self.__dict__
         for name in self._state_attributes:
             state.pop(name, None)
-        state.update(attributes, _model=model, _columns=columns)
+        state.update(attributes, _model=model, _columns=columns, _label_lists=label_lists)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -34,6 +34,13 @@ def save(model: Estimator, path: str | PathLike[str]) -> None:
         "fitted": _store(fitted, state, "fitted/"),
     }
     state.metadata |= {"estimator": json.dumps(description), "written_by": _core.version()}
+    if model._label_lists is not None:
+        try:
+            state.metadata |= {"labels": json.dumps(model._label_lists)}
+        except TypeError as error:
+            raise TypeError(
+                f"only text, numbers and tuples can be saved as labels: {error}"
+            ) from None
     if model._columns is not None:
         model._columns.store(state)
     _core.save_model(state, path)
@@ -41,7 +48,7 @@ def save(model: Estimator, path: str | PathLike[str]) -> None:
 
 def load(path: str | PathLike[str]) -> Any:
     """Read a model that `save` wrote. A damaged or newer file raises `ModelFileError`."""
-    state, core_model, columns = open_model(path)
+    state, core_model, columns, label_lists = open_model(path)
     if "estimator" not in state.metadata:
         raise _core.ModelFileError(f"{path} was saved from C++ and has no estimator; use Scorer")
     try:
@@ -57,7 +64,7 @@ def load(path: str | PathLike[str]) -> Any:
         raise _core.ModelFileError(
             f"{path} is corrupt, or needs a newer release of limner: {error}"
         ) from None
-    model._set_fit(core_model, columns, **fitted)
+    model._set_fit(core_model, columns, label_lists, **fitted)
     return model
 
 
@@ -85,6 +92,8 @@ def _store(values: Mapping[str, Any], state: _core.ModelState, prefix: str) -> d
             plain[name] = value.item()
         elif value is None or isinstance(value, (str, int, float)):
             plain[name] = value
+        elif isinstance(value, (list, tuple)) and all(isinstance(item, str) for item in value):
+            state.set_texts(prefix + name, value)
         else:
             array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
             stored = array if array.dtype in _STORED_TYPES else as_floats(array, name)

@@ -30,6 +30,12 @@ def not_negative(name: str, value: Any) -> float:
     return float(value)
 
 
+def regularisation(value: Any) -> float | None:
+    """The core takes None for "auto"."""
+    is_auto = isinstance(value, str) and value == "auto"
+    return None if is_auto else not_negative("reg_covar, unless 'auto',", value)
+
+
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, (bool, np.bool_)):
         raise ValueError(f"{name} must be True or False, not {value!r}")

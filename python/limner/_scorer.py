@@ -1,16 +1,18 @@
 """Scoring with a saved model, on NumPy alone."""
 
+import json
 from collections.abc import Mapping
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from limner import _core
 from limner._columns import Columns
+from limner._labels import CodedSequences, label_array, plain
 from limner._tables import as_floats, as_table, check_width, is_sparse
 
-_MODELS: list[Any] = [_core.CentreModel, _core.ExemplarModel]
+_MODELS: list[Any] = [_core.CentreModel, _core.ExemplarModel, _core.MixtureModel]
 _MODEL_TYPES = {model.kind: model for model in _MODELS}
 
 
@@ -21,14 +23,24 @@ def model_from_state(state: _core.ModelState) -> Any:
     return _MODEL_TYPES[kind].from_state(state)
 
 
-def open_model(path: str | PathLike[str]) -> tuple[_core.ModelState, Any, Columns | None]:
-    """A file's contents, the core model in it, and that model's columns."""
+class SavedModel(NamedTuple):
+    state: _core.ModelState
+    model: Any
+    columns: Columns | None
+    label_lists: dict[str, list[Any]] | None
+
+
+def open_model(path: str | PathLike[str]) -> SavedModel:
     state = _core.load_model(path)
     try:
         model = model_from_state(state)
-        return state, model, Columns.stored_in(state, model.n_columns)
-    except UnicodeDecodeError:
-        raise _core.ModelFileError(f"{path} is corrupt: its text is not UTF-8") from None
+        stored = json.loads(state.metadata.get("labels", "{}"))
+        label_lists = {name: list(map(plain, labels)) for name, labels in stored.items()}
+        return SavedModel(
+            state, model, Columns.stored_in(state, model.n_columns), label_lists or None
+        )
+    except (UnicodeDecodeError, json.JSONDecodeError, AttributeError, TypeError, RecursionError):
+        raise _core.ModelFileError(f"{path} is corrupt: its text cannot be read") from None
 
 
 def model_from_bytes(data: bytes) -> Any:
@@ -41,13 +53,16 @@ class Scorer:
 
     Each method takes a batch (an array, a sparse matrix or a frame) and gives a result per row,
     or one row (a vector, a mapping from column name to value, or a pandas Series) and gives that
-    row's result alone.
+    row's result alone. A model of sequences always takes a list of them.
     """
 
-    __slots__ = ("_columns", "_model")
+    __slots__ = ("_classes", "_columns", "_model", "_states")
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        _, self._model, self._columns = open_model(path)
+        _, self._model, self._columns, label_lists = open_model(path)
+        labels = label_lists or {}
+        self._classes = label_array(labels["classes"]) if "classes" in labels else None
+        self._states = labels.get("states")
 
     @property
     def columns(self) -> tuple[str, ...] | None:
@@ -56,7 +71,8 @@ class Scorer:
 
     def predict(self, X: Any) -> Any:
         """The cluster or class."""
-        return self._score("predict", X)
+        labels = self._score("predict", X)
+        return labels if self._classes is None else self._classes[labels]
 
     def predict_proba(self, X: Any) -> Any:
         """The probability of each cluster or class, for models that have one."""
@@ -74,6 +90,8 @@ class Scorer:
         score = getattr(self._model, method, None)
         if score is None:
             raise TypeError(f"a model of {self._model.kind} has no {method}")
+        if self._states is not None:
+            return score(CodedSequences(X).view(self._states))
         if type(X) is not np.ndarray and not hasattr(X, "columns"):
             X = X if is_sparse(X) else self._as_array(self._in_column_order(X))
         is_one_row = getattr(X, "ndim", 2) == 1

@@ -27,7 +27,7 @@ class Table(NamedTuple):
 def as_table(X: Any, fitted_on: Columns | None = None, name: str = "X") -> Table:
     """View X in place if the core can, else convert it. A frame gives the `fitted_on` columns."""
     if fitted_on is not None and fitted_on.encoding is not None:
-        return _encoded_table(_mixed_columns(X, fitted_on, name)[0], fitted_on, name)
+        return encoded_table(mixed_columns(X, fitted_on, name)[0], fitted_on, name)
     if not isinstance(X, _UNFRAMED):
         if is_sparse(X):
             return _sparse_table(X, name)
@@ -42,13 +42,13 @@ def as_mixed_tables(**tables: Any) -> list[Table]:
     parts: dict[str, list[Column]] = {}
     columns = None
     for name, X in tables.items():
-        parts[name], found = _mixed_columns(X, columns, name)
+        parts[name], found = mixed_columns(X, columns, name)
         columns = columns or found
         if len(found.labels) != len(columns.labels):
             raise ValueError(f"{name} has {len(found.labels)} columns, not {len(columns.labels)}")
     assert columns is not None
     columns = replace(columns, encoding=Encoding.learn(*parts.values()))
-    return [_encoded_table(part, columns, name) for name, part in parts.items()]
+    return [encoded_table(part, columns, name) for name, part in parts.items()]
 
 
 def is_sparse(X: Any) -> bool:
@@ -109,7 +109,7 @@ def _float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return _FLOAT32 if dtype.kind == "f" and dtype.itemsize == 4 else _FLOAT64
 
 
-def _check_two_dimensions(shape: tuple[int, ...], name: str) -> None:
+def check_two_dimensions(shape: tuple[int, ...], name: str) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"{name} must be a 2D table of rows and columns, but has shape {shape}. Reshape your "
@@ -118,13 +118,13 @@ def _check_two_dimensions(shape: tuple[int, ...], name: str) -> None:
 
 
 def _matrix(values: NDArray[Any], name: str) -> NDArray[Any]:
-    _check_two_dimensions(values.shape, name)
+    check_two_dimensions(values.shape, name)
     flags = values.flags
     return values if flags.c_contiguous and flags.aligned else values.copy(order="C")
 
 
 def _sparse_table(X: Any, name: str) -> Table:
-    _check_two_dimensions(X.shape, name)
+    check_two_dimensions(X.shape, name)
     matrix = X.tocsr()
     if matrix.dtype != _FLOAT32 and matrix.dtype != _FLOAT64:
         data = as_floats(matrix.data, name)
@@ -155,7 +155,7 @@ def _in_fitted_order(frame: Any, fitted_on: Columns | None) -> tuple[Any, Column
     return frame, columns
 
 
-def _mixed_columns(X: Any, fitted_on: Columns | None, name: str) -> tuple[list[Column], Columns]:
+def mixed_columns(X: Any, fitted_on: Columns | None, name: str) -> tuple[list[Column], Columns]:
     if is_sparse(X):
         raise ValueError(f"{name} is sparse, but a table with categories or gaps must be dense")
     if (frame := as_frame(X)) is not None:
@@ -165,13 +165,13 @@ def _mixed_columns(X: Any, fitted_on: Columns | None, name: str) -> tuple[list[C
     array = np.array(X, dtype=object) if isinstance(X, (list, tuple)) else np.asarray(X)
     if array.dtype.kind not in "OUb":
         array = as_floats(X, name)
-    _check_two_dimensions(array.shape, name)
+    check_two_dimensions(array.shape, name)
     is_fitted_width = fitted_on is not None and len(fitted_on.labels) == array.shape[1]
     columns = fitted_on if fitted_on and is_fitted_width else Columns.of(range(array.shape[1]))
     return columns_of_array(array, columns.labels), columns
 
 
-def _encoded_table(parts: list[Column], columns: Columns, name: str) -> Table:
+def encoded_table(parts: list[Column], columns: Columns, name: str) -> Table:
     assert columns.encoding is not None
     values = columns.encoding.encode(parts)
     return Table(

@@ -75,14 +75,15 @@ double check_weights(Weights weights, std::size_t rows) {
   return total;
 }
 
-void check_cluster_count(std::size_t clusters, std::size_t rows, Weights weights) {
-  check_positive("n_clusters", clusters);
+void check_cluster_count(std::size_t clusters, std::size_t rows, Weights weights,
+                         const char* name) {
+  check_positive(name, clusters);
   const auto deleted = static_cast<std::size_t>(std::count(weights.begin(), weights.end(), 0.0));
   if (clusters > rows - deleted) {
-    fail("n_samples=", rows - deleted, " should be >= n_clusters=", clusters,
+    fail("n_samples=", rows - deleted, " should be >= ", name, "=", clusters,
          ": there are more clusters than rows", deleted > 0 ? " with weight" : "");
   }
-  if (clusters > std::numeric_limits<Label>::max()) fail("n_clusters must be below 2^31");
+  if (clusters > std::numeric_limits<Label>::max()) fail(name, " must be below 2^31");
 }
 
 void check_size(const char* name, std::size_t size, std::size_t expected) {

@@ -26,7 +26,8 @@ void check_finite(const TableView& table);
 double check_weights(Weights weights, std::size_t rows);
 
 /// Requires 1 to as many clusters as there are rows with weight.
-void check_cluster_count(std::size_t clusters, std::size_t rows, Weights weights);
+void check_cluster_count(std::size_t clusters, std::size_t rows, Weights weights,
+                         const char* name = "n_clusters");
 
 void check_size(const char* name, std::size_t size, std::size_t expected);
 void check_positive(const char* name, std::size_t value);

@@ -55,4 +55,12 @@ std::vector<std::size_t> draw_distinct(std::size_t items, Weights weights, std::
   return drawn;
 }
 
+std::vector<double> weights_when_drawn(Weights weights, std::size_t count) {
+  std::vector<double> result(weights.begin(), weights.end());
+  const double per_draw =
+      std::accumulate(result.begin(), result.end(), 0.0) / static_cast<double>(count);
+  for (double& weight : result) weight = weight > 0 ? weight / -std::expm1(-weight / per_draw) : 0;
+  return result;
+}
+
 }  // namespace limner

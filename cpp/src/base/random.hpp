@@ -54,4 +54,8 @@ class WeightedDraw {
 std::vector<std::size_t> draw_distinct(std::size_t items, Weights weights, std::size_t count,
                                        Random& random);
 
+/// What each item stands for once `draw_distinct` has drawn it among `count`: its weight over its
+/// chance, which is about in proportion to that weight but never above 1.
+std::vector<double> weights_when_drawn(Weights weights, std::size_t count);
+
 }  // namespace limner

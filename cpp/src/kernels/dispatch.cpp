@@ -2,7 +2,7 @@
 #include <string_view>
 
 #include "base/message.hpp"
-#include "kernels/kernels.hpp"
+#include "kernels/mixture_kernels.hpp"
 #include "limner/config.hpp"
 
 namespace limner {
@@ -39,6 +39,8 @@ const Table& active() {
   static const Table& table = choose();
   return table;
 }
+
+const MixtureTable& for_mixtures() { return *active().mixture; }
 
 }  // namespace kernels
 

@@ -2,10 +2,13 @@
 
 #include "kernels/kernels.hpp"
 
+#include "kernels/counts.hpp"
 #include "kernels/dense_rows.hpp"
 #include "kernels/distance_tile.hpp"
+#include "kernels/gaussians.hpp"
 #include "kernels/nearest_point.hpp"
 #include "kernels/reductions.hpp"
+#include "kernels/responsibilities.hpp"
 #include "kernels/screen.hpp"
 #include "kernels/search_all.hpp"
 #include "kernels/search_centres.hpp"
@@ -17,9 +20,26 @@
 namespace limner::kernels {
 namespace {
 
+constexpr MixtureTable mixture_table = [] {
+  MixtureTable table{};
+  table.normalise = normalise;
+  table.select_shares = select_shares;
+  table.all_finite = all_finite;
+  table.add_gaussian = add_gaussian;
+  table.add_diagonals = add_diagonals;
+  table.add_scatter = add_scatter;
+  table.add_column_moments = add_column_moments;
+  table.sum_events = sum_events;
+  table.count_events = count_events;
+  table.sum_nibbles = sum_nibbles;
+  table.count_bits = count_bits;
+  return table;
+}();
+
 constexpr Table make_table() {
   Table table{};
   table.name = LIMNER_KERNELS_NAME;
+  table.mixture = &mixture_table;
   table.load_rows = load_rows;
   table.load_panel = load_panel;
   table.add_moments = add_moments;

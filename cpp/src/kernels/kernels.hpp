@@ -182,8 +182,11 @@ struct Frontier {
   std::size_t count;  ///< Padded.
 };
 
+struct MixtureTable;
+
 struct Table {
   const char* name;
+  const MixtureTable* mixture;
 
   /// Dense rows to row-major doubles; `stride` is padded.
   void (*load_rows)(const Rows&, RowList, double* out, std::size_t stride);

@@ -31,7 +31,7 @@ constexpr size_t float_lanes = Floats::size;
 constexpr size_t register_count = XSIMD_WITH_AVX512F || XSIMD_WITH_NEON64 ? 32 : 16;
 
 template <class T>
-LIMNER_INLINE T smaller(T a, T b) {
+LIMNER_INLINE constexpr T smaller(T a, T b) {
   return b < a ? b : a;
 }
 

@@ -1,6 +1,5 @@
 #include "limner/kmedoids.hpp"
 
-#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -73,16 +72,6 @@ std::vector<std::size_t> draw_sample(std::size_t rows, Weights weights, std::siz
   return sample;
 }
 
-/// A drawn row stands for its weight over its chance of being drawn, which is about in proportion
-/// to that weight but never above 1.
-std::vector<double> sample_weights(Weights weights, std::size_t size) {
-  std::vector<double> result(weights.begin(), weights.end());
-  const double per_draw =
-      std::accumulate(result.begin(), result.end(), 0.0) / static_cast<double>(size);
-  for (double& weight : result) weight = weight > 0 ? weight / -std::expm1(-weight / per_draw) : 0;
-  return result;
-}
-
 Solution solve(const Dissimilarities& source, const KMedoidsOptions& options, Weights weights,
                std::size_t attempt, const std::vector<std::size_t>& best_so_far) {
   Random random(options.seed, attempt);
@@ -96,7 +85,7 @@ Solution solve(const Dissimilarities& source, const KMedoidsOptions& options, We
       sampled ? draw_sample(source.size(), weights, size, kept, random)
               : std::vector<std::size_t>();
   const std::vector<double> reweighted =
-      sampled ? sample_weights(weights, size) : std::vector<double>();
+      sampled ? weights_when_drawn(weights, size) : std::vector<double>();
   const RowList rows = sampled ? listed_rows(sample) : row_range(0, source.size());
 
   MedoidSet set(source, rows, sampled ? Weights(reweighted) : weights);

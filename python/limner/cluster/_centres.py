@@ -11,11 +11,8 @@ from sklearn.utils import Tags
 from limner import _core, _parameters
 from limner._estimator import read_only
 from limner._tables import Table, as_floats, as_table, is_sparse
+from limner._warnings import FewDistinctRowsWarning
 from limner.cluster._nearest import PrototypeClusterer
-
-
-class FewDistinctRowsWarning(ConvergenceWarning):
-    """The table has fewer distinct rows than clusters were asked for."""
 
 
 class CentreEstimator(PrototypeClusterer):

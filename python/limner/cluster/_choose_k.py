@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from limner import _parameters
-from limner.cluster._centres import FewDistinctRowsWarning
+from limner._warnings import CollapseWarning, FewDistinctRowsWarning
 from limner.cluster._criteria import GENERAL_CRITERIA, Criterion, Trial, labels_of
 from limner.cluster._distances import measured, row_count
 
@@ -29,14 +29,20 @@ class KChoice:
     criterion: str
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the criterion against k, with the choice marked."""
+        """Draw the criterion against k, with the choice marked and collapsed fits left out."""
         import matplotlib.pyplot as plt
         from matplotlib.ticker import MaxNLocator
 
         ax = plt.subplots(layout="constrained")[1] if ax is None else ax
-        values = self.table[self.criterion]
-        errors = self.table.get(f"{self.criterion}_error")
-        ax.errorbar(self.table.index, values, errors, marker="o", capsize=3)
+        sound = self.table[~self.table["collapsed"]] if "collapsed" in self.table else self.table
+        lines = (
+            sound.groupby("covariance_type", sort=False)
+            if "covariance_type" in sound
+            else [(None, sound)]
+        )
+        for name, line in lines:
+            errors = line.get(f"{self.criterion}_error")
+            ax.errorbar(line.index, line[self.criterion], errors, marker="o", capsize=3, label=name)
         ax.axvline(self.k, color="grey", linestyle=":", label=f"chosen: k = {self.k}")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.set_xlabel("number of clusters, k")
@@ -50,37 +56,78 @@ def choose_k(
     X: Any,
     ks: Iterable[int] = range(1, 11),
     criterion: str | Criterion = "auto",
+    *,
+    covariance_types: Iterable[str] | None = None,
 ) -> KChoice:
     """Fit a copy of `estimator` for each k, and keep the best.
 
     `criterion` is "silhouette" (the default), "calinski_harabasz", "gap", or a `Criterion` of your
-    own. Only the gap statistic can answer 1. A k that the criterion cannot judge, or that X has
-    too few distinct rows for, is left out. The estimator's `random_state` seeds everything.
+    own; of those, only the gap statistic can answer 1. Mixtures also have "bic" (their default),
+    "icl", "aic" and "held_out", and can compare `covariance_types`, a list or "all".
+
+    A k that the criterion cannot judge, or that X has too few distinct rows for, is left out. A
+    collapsed fit is chosen only if all are. The estimator's `random_state` seeds everything.
     """
     import pandas as pd
 
     rule = _find_criterion(estimator, criterion)
     asked = sorted({_parameters.count("each of ks", k) for k in ks})
+    models, tables = [], []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FewDistinctRowsWarning)
+        warnings.simplefilter("ignore", CollapseWarning)
+        for settings in _variants(covariance_types):
+            trial = _try_each(
+                clone(estimator).set_params(**settings) if settings else estimator, X, asked, rule
+            )
+            models += trial.models.values()
+            tables.append(
+                pd.DataFrame(rule.measure(trial), pd.Index(list(trial.models), name="k")).assign(
+                    **settings
+                )
+            )
+    table = pd.concat(tables)
+    collapsed = np.array([getattr(model, "collapsed_", False) for model in models])
+    if hasattr(models[0], "collapsed_"):
+        table["collapsed"] = collapsed
+    if collapsed.all():
+        warnings.warn("every fit has collapsed; try a smaller k", CollapseWarning, stacklevel=2)
+    eligible = np.flatnonzero(~collapsed | collapsed.all())
+    # Where a k stands more than once, the criterion picks by row instead.
+    figures = table.iloc[eligible].set_axis(eligible) if len(tables) > 1 else table.iloc[eligible]
+    picked = figures[rule.name].idxmax() if rule.pick is None else rule.pick(figures)
+    row = eligible[figures.index.get_loc(picked)]
+    return KChoice(int(table.index[row]), models[row], table, rule.name)
+
+
+def _variants(covariance_types: Iterable[str] | None) -> list[dict[str, str]]:
+    if covariance_types is None:
+        return [{}]
+    if isinstance(covariance_types, str):
+        covariance_types = (
+            ("full", "tied", "diag", "spherical")
+            if covariance_types == "all"
+            else [covariance_types]
+        )
+    return [{"covariance_type": name} for name in covariance_types] or [{}]
+
+
+def _try_each(estimator: Any, X: Any, ks: list[int], rule: Criterion) -> Trial:
     metric = getattr(estimator, "metric", "euclidean")
     if metric == "precomputed":
         rows = row_count(measured(X, metric)[0])
     else:
         rows = X.shape[0] if hasattr(X, "shape") else len(X)
     least = 2 if rule.needs_contrast else 1
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FewDistinctRowsWarning)
-        fits = _fit_each(estimator, X, [k for k in asked if least <= k < max(rows, 2)])
-        models = {k: model for k, model in fits if _fills_its_clusters(model, X, k)}
-        if not models:
-            raise ValueError(
-                f"{rule.name} can judge none of ks={asked} here: it needs a k of at least {least}, "
-                f"below X's {rows} rows, and no more than its distinct rows"
-            )
-        seed = _parameters.seed_from(getattr(estimator, "random_state", 0))
-        trial = Trial(X, models, metric, partial(_fit_each, estimator), np.random.default_rng(seed))
-        table = pd.DataFrame(rule.measure(trial), index=pd.Index(list(models), name="k"))
-    k = int(table[rule.name].idxmax()) if rule.pick is None else int(rule.pick(table))
-    return KChoice(k, models[k], table, rule.name)
+    fits = _fit_each(estimator, X, [k for k in ks if least <= k < max(rows, 2)])
+    models = {k: model for k, model in fits if _fills_its_clusters(model, X, k, rule)}
+    if not models:
+        raise ValueError(
+            f"{rule.name} can judge none of ks={ks} here: it needs a k of at least {least}, "
+            f"below X's {rows} rows, and no more than its distinct rows"
+        )
+    seed = _parameters.seed_from(getattr(estimator, "random_state", 0))
+    return Trial(X, models, metric, partial(_fit_each, estimator), np.random.default_rng(seed))
 
 
 def _find_criterion(estimator: Any, criterion: str | Criterion) -> Criterion:
@@ -104,5 +151,8 @@ def _fit_each(estimator: Any, X: Any, ks: Iterable[int]) -> Iterator[tuple[int, 
         yield from ((k, clone(estimator).set_params(**{name: k}).fit(X)) for k in ks)
 
 
-def _fills_its_clusters(model: Any, X: Any, k: int) -> bool:
-    return not hasattr(model, "n_clusters") or labels_of(model, X).max() + 1 == k
+def _fills_its_clusters(model: Any, X: Any, k: int, rule: Criterion) -> bool:
+    if hasattr(model, "n_clusters"):
+        return bool(labels_of(model, X).max() + 1 == k)
+    # A mixture's component need not be the likeliest for any row.
+    return not rule.needs_contrast or bool(labels_of(model, X).any())

@@ -1,0 +1,159 @@
+#include "limner/mixture.hpp"
+
+#include <pybind11/native_enum.h>
+
+#include "common.hpp"
+
+namespace limner::bindings {
+namespace {
+
+/// Sequences with the arrays that they rest on.
+struct OwnedSequences {
+  Array<std::int32_t> states;
+  Array<std::int64_t> offsets;
+};
+
+Observations observations_of(py::handle data) {
+  if (py::isinstance<py::array>(data)) return view_of(data);
+  if (py::isinstance<BitTable>(data)) return data.cast<const BitTable&>();
+  if (!py::isinstance<OwnedSequences>(data)) return view_of(data);
+  const auto& owned = data.cast<const OwnedSequences&>();
+  return Sequences{span_of(owned.states), span_of(owned.offsets)};
+}
+
+/// A method that gives one of the scores as an array.
+template <class T>
+auto scoring(Span<T> MixtureScores::* wanted, bool per_component) {
+  return [=](const MixtureModel& model, py::handle data) {
+    const Observations observations = observations_of(data);
+    std::vector<std::size_t> shape{observations.size()};
+    if (per_component) shape.push_back(model.components());
+    require_memory(static_cast<double>(shape[0] * sizeof(T)) *
+                       static_cast<double>(per_component ? shape[1] : 1),
+                   "the result", "take fewer rows at a time");
+    py::array_t<T> result(shape);
+    MixtureScores scores;
+    scores.*wanted = span_to_fill(result);
+    run_released([&] { model.score(observations, scores); });
+    return result;
+  };
+}
+
+void bind_parameters(py::module_& module) {
+  py::class_<MixtureForm>(module, "MixtureForm")
+      .def(py::init([](std::string_view family, std::string_view covariance,
+                       std::optional<double> threshold, std::vector<std::int64_t> levels,
+                       std::int64_t states) {
+             return MixtureForm{family_from_name(family), covariance_from_name(covariance),
+                                threshold, std::move(levels), states};
+           }),
+           "family"_a, "covariance"_a = "diag", "threshold"_a = 0.0,
+           "levels"_a = std::vector<std::int64_t>(), "states"_a = 0)
+      .def_property_readonly("covariance",
+                             [](const MixtureForm& form) { return name_of(form.covariance); })
+      .def_readonly("levels", &MixtureForm::levels);
+  py::class_<MixtureParameters> parameters(module, "MixtureParameters");
+  parameters.def(py::init())
+      .def_readwrite("form", &MixtureParameters::form)
+      .def_readwrite("weights", &MixtureParameters::weights)
+      .def_readwrite("noise_weight", &MixtureParameters::noise_weight)
+      .def_property_readonly("steps",
+                             [](const MixtureParameters& own) { return array_from(own.steps); });
+  const auto add_matrix = [&](const char* name, Matrix MixtureParameters::* member) {
+    parameters.def_property(
+        name, [member](const MixtureParameters& own) { return array_from(own.*member); },
+        [member](MixtureParameters& own, const Array<double>& values) {
+          own.*member = matrix_of(values);
+        });
+  };
+  add_matrix("noise_box", &MixtureParameters::noise_box);
+  add_matrix("means", &MixtureParameters::means);
+  add_matrix("covariances", &MixtureParameters::covariances);
+  add_matrix("probabilities", &MixtureParameters::probabilities);
+}
+
+void bind_mixture_model(py::module_& module) {
+  bind_model<MixtureModel>(module, "MixtureModel")
+      .def(py::init<MixtureParameters>())
+      .def("parameters", &MixtureModel::parameters, py::return_value_policy::copy)
+      .def_property_readonly("n_columns", &MixtureModel::columns)
+      .def_property_readonly(
+          "threshold", [](const MixtureModel& model) { return model.parameters().form.threshold; })
+      .def_property_readonly("n_parameters", &MixtureModel::free_parameters)
+      .def("predict", scoring(&MixtureScores::labels, false))
+      .def("predict_proba", scoring(&MixtureScores::probabilities, true))
+      .def("score_samples", scoring(&MixtureScores::log_densities, false))
+      .def("totals",
+           [](const MixtureModel& model, py::handle data, const OptionalWeights& weights) {
+             const MixtureTotals totals = run_released([&, observations = observations_of(data)] {
+               return model.score(observations, {}, weights_of(weights));
+             });
+             return py::make_tuple(totals.weight, totals.log_likelihood, totals.log_certainty);
+           })
+      .def("impute", [](const MixtureModel& model, py::handle table) {
+        const TableView view = view_of(table);
+        py::array_t<double> numbers({view.rows(), model.parameters().means.columns()});
+        run_released([&, out = span_to_fill(numbers)] { model.impute(view, out); });
+        return numbers;
+      });
+}
+
+}  // namespace
+
+void bind_mixture(py::module_& module) {
+  py::class_<BitTable>(module, "BitTable")
+      .def(py::init([](const Array<std::uint8_t>& bytes, std::optional<double> threshold) {
+        return run_released([&, rows = static_cast<std::size_t>(bytes.shape(0)),
+                             columns = static_cast<std::size_t>(bytes.shape(1))] {
+          return BitTable(bytes.data(), rows, columns, threshold);
+        });
+      }));
+  py::class_<OwnedSequences>(module, "Sequences")
+      .def(py::init<Array<std::int32_t>, Array<std::int64_t>>());
+  module.attr("NOISE_TAIL") = noise_tail;
+  bind_parameters(module);
+  bind_mixture_model(module);
+
+  py::native_enum<MixtureSeeding>(module, "MixtureSeeding", "enum.Enum")
+      .value("kmeans", MixtureSeeding::kmeans)
+      .value("kmeans_plus_plus", MixtureSeeding::kmeans_plus_plus)
+      .value("random_rows", MixtureSeeding::random_rows)
+      .value("random_labels", MixtureSeeding::random_labels)
+      .finalize();
+  py::class_<MixtureOptions>(module, "MixtureOptions")
+      .def(py::init())
+      .def_readwrite("form", &MixtureOptions::form)
+      .def_readwrite("n_components", &MixtureOptions::n_components)
+      .def_readwrite("noise", &MixtureOptions::noise)
+      .def_readwrite("reg_covar", &MixtureOptions::reg_covar)
+      .def_readwrite("alpha", &MixtureOptions::alpha)
+      .def_readwrite("tol", &MixtureOptions::tol)
+      .def_readwrite("max_iter", &MixtureOptions::max_iter)
+      .def_readwrite("n_init", &MixtureOptions::n_init)
+      .def_readwrite("seeding", &MixtureOptions::seeding)
+      .def_readwrite("start", &MixtureOptions::start)
+      .def_readwrite("previous_objective", &MixtureOptions::previous_objective)
+      .def_readwrite("seed", &MixtureOptions::seed);
+
+  module.def("fit_mixture", [](py::handle data, const MixtureOptions& options,
+                               const OptionalWeights& weights, py::handle progress) {
+    MixtureResult result = run_released(
+        [&, observations = observations_of(data)] {
+          return fit_mixture(observations, options, weights_of(weights));
+        },
+        progress);
+    return py::dict("model"_a = result.model,
+                    "log_likelihoods"_a = array_from(std::move(result.log_likelihoods)),
+                    "objectives"_a = array_from(std::move(result.objectives)),
+                    "converged"_a = result.converged, "collapsed"_a = result.collapsed);
+  });
+  module.def(
+      "fit_labelled_mixture", [](py::handle data, const Array<Label>& classes,
+                                 const MixtureOptions& options, const OptionalWeights& weights) {
+        return run_released([&, observations = observations_of(data)] {
+          return fit_labelled_mixture(observations, span_of(classes), options, weights_of(weights));
+        });
+      });
+}
+
+}  // namespace limner::bindings

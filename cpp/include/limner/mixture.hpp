@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "limner/mixture_model.hpp"
+
+namespace limner {
+
+/// How a start groups the rows. Columns are standardised first, so units do not matter.
+enum class MixtureSeeding : std::uint8_t {
+  kmeans,            ///< k-means; later starts also whiten the rows, or stop at the seeds.
+  kmeans_plus_plus,  ///< Around the seeds of k-means++.
+  random_rows,       ///< Around random rows.
+  random_labels,     ///< At random.
+};
+
+struct MixtureOptions {
+  MixtureForm form;
+  std::size_t n_components = 1;
+  /// Adds a broad component for outliers, in the Gaussian and independence families.
+  bool noise = false;
+  /// Added to every variance. Unset means 1e-9 of each column's own variance.
+  std::optional<double> reg_covar;
+  /// Added to the count of each answer, category or step.
+  double alpha = 0.01;
+  /// Stop once a round changes the objective by less than this for each observation.
+  double tol = 1e-6;
+  std::size_t max_iter = 1000;
+  /// Starts to run to the end. 0 means to try several briefly, and go on from the best.
+  std::size_t n_init = 0;
+  MixtureSeeding seeding = MixtureSeeding::kmeans;
+  /// Its weights, means, covariances and probabilities, where not empty, replace those of each
+  /// start. A fitted model's parameters carry on its fit.
+  MixtureParameters start;
+  /// When carrying on a fit, its last objective, against which the first round is judged.
+  std::optional<double> previous_objective;
+  std::uint64_t seed = 0;
+};
+
+struct MixtureResult {
+  MixtureModel model;
+  /// The log-likelihood as each round began.
+  std::vector<double> log_likelihoods;
+  /// What EM raises: the same plus the pseudo-counts' log prior, for each observation.
+  std::vector<double> objectives;
+  bool converged = false;
+  /// Regularisation supplies most of some component's variance in a direction where the data vary.
+  /// Such a fit has a high likelihood that means nothing; it is kept only if no start is sound.
+  bool collapsed = false;
+};
+
+/// Fits by EM, in one pass over the observations a round and with no n by k array.
+MixtureResult fit_mixture(const Observations& observations, const MixtureOptions& options,
+                          Weights weights = {});
+
+/// The mixture whose components are the given classes, numbered below `n_components`: with the
+/// independence family, naive Bayes.
+MixtureModel fit_labelled_mixture(const Observations& observations, Span<const Label> classes,
+                                  const MixtureOptions& options, Weights weights = {});
+
+}  // namespace limner

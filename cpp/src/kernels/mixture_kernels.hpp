@@ -1,0 +1,100 @@
+#pragma once
+
+// The mixtures' part of the SIMD boundary; kernels.hpp has its rules.
+
+#include "kernels/kernels.hpp"
+
+namespace limner::kernels {
+
+/// A tile's values by `[component][row]`: first log densities, then responsibilities.
+struct Shares {
+  double* values;
+  std::size_t components;
+  std::size_t rows;  ///< Padded to a whole chunk.
+  std::size_t stride;
+};
+
+/// A whitener is stored in bands of this many rows: `[band][column, up to the band's end][row]`.
+constexpr std::size_t whitener_band = 4;
+
+struct Gaussian {
+  const double* mean;
+  const double* whitener;  ///< The inverse of the covariance's Cholesky factor.
+  double log_peak;
+};
+
+/// Gaussians with independent columns. The arrays are `[component][column]`, but for the last.
+struct Diagonals {
+  std::size_t count;
+  const double* means;
+  const double* inverse_deviations;
+  const double* column_log_peaks;
+  const double* log_peaks;
+};
+
+/// The rows of a tile that have a share in one component.
+struct Members {
+  const double* rows;
+  std::size_t columns;
+  std::size_t stride;  ///< Padded, with zeros.
+  const double* shares;
+  const std::size_t* places;
+  std::size_t count;
+};
+
+/// Rows that `add_scatter` takes at a time.
+constexpr std::size_t scatter_batch = 64;
+
+/// What happened in each observation, as numbers of events.
+struct Events {
+  const std::size_t* starts;
+  const std::uint32_t* numbers;
+};
+
+struct MixtureTable {
+  /// Turns log densities into responsibilities times `weights`; with null weights, into nothing of
+  /// use. Writes each row's log total, its likeliest component, and that one's log responsibility.
+  void (*normalise)(const Shares&, const double* weights, double* log_sums, double* winners,
+                    double* log_certainties);
+
+  /// Lists the rows whose share is above `least` of their weight, and adds all shares to `total`.
+  std::size_t (*select_shares)(const double* shares, const double* weights, double least,
+                               std::size_t rows, std::size_t* places, double* total);
+
+  /// `count` is padded.
+  bool (*all_finite)(const double* values, std::size_t count);
+
+  /// Adds a panel's log densities to `out`. `room` holds two chunks of rows.
+  void (*add_gaussian)(const double* panel, std::size_t rows, std::size_t columns, const Gaussian&,
+                       double* room, double* out);
+  void (*add_diagonals)(const double* panel, std::size_t columns, const Diagonals&, bool gaps,
+                        const Shares& out);
+
+  /// Adds the sums, and at least the lower half of the scatter, about `origin`. `room` holds two
+  /// batches of rows.
+  void (*add_scatter)(const Members&, const double* origin, double* room, double* sums,
+                      double* scatter);
+
+  /// Adds three padded rows for the values that are not NaN: weights, sums and sums of squares.
+  void (*add_column_moments)(const Members&, const double* origin, double* moments);
+
+  /// Writes `[row][lane]`: the sum of `table[event][lane]` over each row's events.
+  void (*sum_events)(const Events&, RowList, const double* table, std::size_t lanes, double* out);
+
+  /// Adds `shares[row][lane]` to `counts[event][lane]` for each row's events.
+  void (*count_events)(const Events&, RowList, const double* shares, std::size_t lanes,
+                       double* counts);
+
+  /// Writes `[row][lane]`: the sum of `table[nibble][its value][lane]` over each row's nibbles.
+  void (*sum_nibbles)(const std::uint32_t* bits, std::size_t words, RowList, const double* table,
+                      std::size_t lanes, double* out);
+
+  /// Adds each listed place's share to the count of each bit that its row has set.
+  void (*count_bits)(const std::uint32_t* bits, std::size_t words, RowList,
+                     const std::size_t* places, std::size_t count, const double* shares,
+                     double* counts);
+};
+
+const MixtureTable& for_mixtures();
+
+}  // namespace limner::kernels

@@ -1,0 +1,20 @@
+#pragma once
+
+// The small dense factorisations, and the only code that sees Eigen. Matrices are row-major.
+
+#include <cstddef>
+#include <optional>
+
+namespace limner {
+
+/// Replaces a symmetric matrix by the inverse of its lower Cholesky factor, and returns the log of
+/// that one's determinant; nothing if the matrix is not positive definite.
+std::optional<double> invert_cholesky(double* matrix, std::size_t size);
+
+/// Writes `lower' * lower`: for an inverse Cholesky factor, the inverse of the matrix.
+void square_of_lower(const double* lower, std::size_t size, double* out);
+
+/// How many eigenvalues of a symmetric matrix lie below 1.
+std::size_t eigenvalues_below_one(const double* matrix, std::size_t size);
+
+}  // namespace limner

@@ -1,0 +1,70 @@
+#include "mixture/density.hpp"
+
+namespace limner {
+
+Density::Density(const MixtureParameters& parameters) : parameters_(parameters) {
+  if (parameters.means.size() > 0) {
+    parts_.push_back(has_matrices(parameters.form) ? make_full_part(parameters)
+                                                   : make_diagonal_part(parameters));
+  }
+  if (parameters.probabilities.size() > 0) {
+    parts_.push_back(parameters.form.family == Family::bernoulli ? make_bernoulli_part(parameters)
+                                                                 : make_event_part(parameters));
+  }
+  // A component of weight 0 must lose even to one that finds the observation impossible.
+  for (const double weight : parameters.weights)
+    log_weights_.push_back(weight > 0 ? std::log(weight) : -1e299);
+  if (parameters.noise_weight == 0) return;
+  log_weights_.push_back(std::log(parameters.noise_weight));
+  const Matrix& box = parameters.noise_box;
+  for (std::size_t column = 0; column < box.columns(); ++column) {
+    noise_log_heights_.push_back(
+        -std::log((box(1, column) - box(0, column)) * (1 + 2 * noise_tail)));
+  }
+}
+
+std::size_t Density::cost(const Encoded& data) const {
+  std::size_t per_component = 32;
+  for (const auto& part : parts_) per_component += part->cost(data);
+  return 64 + per_component * components();
+}
+
+std::size_t Density::tile_rows() const {
+  constexpr std::size_t cached_values = std::size_t{1} << 15;
+  const std::size_t per_row = components() + 2 * parameters_.means.columns();
+  return std::clamp<std::size_t>(cached_values / per_row / 32 * 32, 32, Tile::most_rows);
+}
+
+void Density::score(Tile& tile, bool shares, RowScores& out) const {
+  for (std::size_t c = 0; c < components(); ++c)
+    std::fill_n(tile.shares_of(c), tile.shares().rows, log_weights_[c]);
+  if (!noise_log_heights_.empty()) add_noise(tile);
+  for (const auto& part : parts_) part->add_log_densities(tile);
+  kernels::for_mixtures().normalise(tile.shares(), shares ? tile.weights() : nullptr,
+                                    out.log_densities, out.winners, out.log_certainties);
+}
+
+/// Before any part has filled the panel's gaps.
+void Density::add_noise(Tile& tile) const {
+  using kernels::chunk;
+  const Matrix& box = parameters_.noise_box;
+  double* shares = tile.shares_of(components() - 1);
+  const double* values = tile.panel();
+  for (std::size_t first = 0; first < tile.shares().rows; first += chunk) {
+    for (std::size_t column = 0; column < box.columns(); ++column, values += chunk) {
+      const double low = box(0, column);
+      const double high = box(1, column);
+      for (std::size_t lane = 0; lane < chunk; ++lane) {
+        const double beyond = std::max(low - values[lane], values[lane] - high);
+        if (beyond <= 0) {
+          shares[first + lane] += noise_log_heights_[column];
+        } else if (beyond > 0) {
+          shares[first + lane] +=
+              noise_log_heights_[column] - 2 * std::log1p(beyond / (noise_tail * (high - low)));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace limner

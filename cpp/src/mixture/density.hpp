@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "mixture/part.hpp"
+
+namespace limner {
+
+/// What normalising a tile leaves for each of its rows.
+struct RowScores {
+  double log_densities[Tile::most_rows];
+  double winners[Tile::most_rows];
+  double log_certainties[Tile::most_rows];
+};
+
+/// A mixture's parts, prepared: the E-step that fitting and scoring share.
+class Density {
+ public:
+  /// The parameters must outlive it. Throws `Singular`.
+  explicit Density(const MixtureParameters& parameters);
+
+  const MixtureParameters& parameters() const { return parameters_; }
+  const std::vector<std::unique_ptr<Part>>& parts() const { return parts_; }
+
+  /// Counting the noise.
+  std::size_t components() const { return log_weights_.size(); }
+
+  /// The operations for one observation, roughly.
+  std::size_t cost(const Encoded& data) const;
+
+  /// Calls `visit(tile, place of its first row)` for each tile of the list, on this thread.
+  template <class Visit>
+  void for_each_tile(const Encoded& data, RowList rows, Weights weights, const Visit& visit) const {
+    thread_local Tile tile;
+    const std::size_t step = tile_rows();
+    for (std::size_t place = 0; place < rows.count; place += step) {
+      tile.start(data, slice(rows, place, step), weights, components());
+      visit(tile, place);
+    }
+  }
+
+  /// Scores a tile. If `shares` are wanted, leaves the responsibilities times the weights in it.
+  void score(Tile& tile, bool shares, RowScores& out) const;
+
+ private:
+  std::size_t tile_rows() const;
+  void add_noise(Tile& tile) const;
+
+  const MixtureParameters& parameters_;
+  std::vector<std::unique_ptr<Part>> parts_;
+  std::vector<double> log_weights_;
+  std::vector<double> noise_log_heights_;
+};
+
+}  // namespace limner

@@ -1,0 +1,226 @@
+#include "mixture/em.hpp"
+
+#include <numeric>
+#include <utility>
+
+#include "base/progress.hpp"
+#include "mixture/algebra.hpp"
+#include "mixture/density.hpp"
+
+namespace limner {
+namespace {
+
+// Responsibilities below this share of a component's weight cannot, all together, change the last
+// bit of its sums, even from ten standard deviations out.
+constexpr double negligible_share = 1e-18;
+
+// However clean the table, the noise stays, to catch rows that come later.
+constexpr double least_noise_weight = 1e-9;
+
+/// One flat vector, so that merging is addition: the log-likelihood, each component's weight, and
+/// then each part's own.
+class Statistics {
+ public:
+  explicit Statistics(const Density& density)
+      : density_(density), offsets_{round_up(1 + density.components(), kernels::padding)} {
+    for (const auto& part : density.parts())
+      offsets_.push_back(offsets_.back() + round_up(part->statistics_size(), kernels::padding));
+  }
+
+  double log_likelihood() const { return sums_[0]; }
+  const double* totals() const { return &sums_[1]; }
+  const double* of_part(std::size_t index) const { return &sums_[offsets_[index]]; }
+
+  /// `fill(tile, place)` leaves the weighted responsibilities in a tile, and returns its
+  /// log-likelihood.
+  template <class Fill>
+  void gather(const Encoded& data, const Selection& selection, const Fill& fill) {
+    const std::size_t size = offsets_.back();
+    const std::size_t cost = density_.cost(data);
+    // A block must outweigh clearing and merging its statistics, yet end soon enough to interrupt.
+    const std::size_t least =
+        std::max((std::size_t{1} << 18) + 64 * size, selection.rows.count * cost / 32);
+    const std::size_t block_rows =
+        round_up(1 + std::min(least, std::size_t{1} << 30) / cost, Tile::most_rows);
+    const std::size_t blocks = ceil_divide(selection.rows.count, block_rows);
+    const std::size_t wave = std::min(blocks, 2 * threads_for(1e9));
+    sums_.assign(size, 0);
+    Buffer<double> parts(wave * size);
+    for (std::size_t first = 0; first < blocks; first += wave) {
+      const std::size_t count = std::min(wave, blocks - first);
+      parallel_for(count, static_cast<double>(count * block_rows * cost), [&](std::size_t task) {
+        double* own = &parts[task * size];
+        std::fill_n(own, size, 0.0);
+        const std::size_t start = (first + task) * block_rows;
+        density_.for_each_tile(data, slice(selection.rows, start, block_rows), selection.weights,
+                               [&](Tile& tile, std::size_t place) {
+                                 own[0] += fill(tile, start + place);
+                                 accumulate(tile, own);
+                               });
+      });
+      for (std::size_t task = 0; task < count; ++task) {
+        std::transform(sums_.begin(), sums_.end(), &parts[task * size], sums_.begin(), std::plus());
+      }
+      poll_watch();
+    }
+  }
+
+ private:
+  void accumulate(Tile& tile, double* own) const {
+    const std::vector<double>& weights = density_.parameters().weights;
+    const std::size_t stride = tile.shares().rows + kernels::chunk;
+    thread_local Buffer<std::size_t> room;
+    thread_local std::vector<Span<const std::size_t>> members;
+    std::size_t* places = room.room_for(density_.components() * stride);
+    members.clear();
+    for (std::size_t c = 0; c < density_.components(); ++c, places += stride) {
+      const double least = c < weights.size() ? negligible_share * weights[c] : 1;
+      members.emplace_back(
+          places, kernels::for_mixtures().select_shares(tile.shares_of(c), tile.weights(), least,
+                                                        tile.shares().rows, places, own + 1 + c));
+    }
+    for (std::size_t index = 0; index < density_.parts().size(); ++index) {
+      density_.parts()[index]->accumulate(tile, members, own + offsets_[index]);
+    }
+  }
+
+  const Density& density_;
+  std::vector<std::size_t> offsets_;
+  std::vector<double> sums_;
+};
+
+struct Step {
+  MixtureParameters next;
+  double log_likelihood;
+  double log_prior;
+};
+
+/// Gathers the statistics, again if that cost digits, and finishes them.
+template <class Fill>
+Step step(const TrainingSet& set, const Selection& selection, const MixtureParameters& parameters,
+          const Fill& fill) {
+  const Density density(parameters);
+  Statistics statistics(density);
+  const auto fill_tile = [&](Tile& tile, std::size_t place) { return fill(density, tile, place); };
+  statistics.gather(set.data(), selection, fill_tile);
+  // Only the first part has numbers.
+  for (int repeats = 0;
+       repeats < 2 &&
+       density.parts()[0]->recentre(statistics.of_part(0), statistics.totals(), set.smoothing());
+       ++repeats) {
+    statistics.gather(set.data(), selection, fill_tile);
+  }
+  // A component that has faded to nothing keeps its last parameters.
+  std::vector<double> totals(statistics.totals(), statistics.totals() + density.components());
+  for (double& total : totals) total = total > 1e-15 * selection.total ? total : 0;
+
+  Step result{parameters, statistics.log_likelihood(), 0};
+  for (std::size_t index = 0; index < density.parts().size(); ++index) {
+    density.parts()[index]->update(statistics.of_part(index), totals.data(), set.smoothing(),
+                                   result.next);
+    result.log_prior += density.parts()[index]->log_prior(set.smoothing());
+  }
+  if (parameters.noise_weight > 0)
+    totals.back() = std::max(totals.back(), least_noise_weight * selection.total);
+  const double all = std::accumulate(totals.begin(), totals.end(), 0.0);
+  for (std::size_t c = 0; c < parameters.weights.size(); ++c)
+    result.next.weights[c] = totals[c] / all;
+  if (parameters.noise_weight > 0) result.next.noise_weight = totals.back() / all;
+  return result;
+}
+
+/// The directions in which a regularised covariance has less of its own than the regularisation.
+std::size_t flat_directions(std::vector<double> covariance, bool is_matrix,
+                            const Smoothing& smoothing) {
+  const std::size_t size = smoothing.variances.size();
+  std::size_t flat_columns = 0;
+  for (std::size_t i = 0; i < size; ++i) {
+    double& variance = covariance[is_matrix ? i * (size + 1) : i];
+    variance -= smoothing.variances[i];
+    flat_columns += variance < smoothing.resolutions[i] ? 1 : 0;
+  }
+  if (!is_matrix) return flat_columns;
+  for (std::size_t at = 0; at < covariance.size(); ++at) {
+    covariance[at] /=
+        std::sqrt(smoothing.resolutions[at / size]) * std::sqrt(smoothing.resolutions[at % size]);
+  }
+  return eigenvalues_below_one(covariance.data(), size);
+}
+
+}  // namespace
+
+void climb(const TrainingSet& set, const Selection& selection, double tol, std::size_t max_rounds,
+           Climb& state) {
+  const auto expect = [](const Density& density, Tile& tile, std::size_t) {
+    RowScores scores;
+    density.score(tile, true, scores);
+    return std::inner_product(scores.log_densities, scores.log_densities + tile.size(),
+                              tile.weights(), 0.0);
+  };
+  std::vector<double>& objectives = state.objectives;
+  const auto settled = [&] {
+    if (objectives.empty()) return false;
+    const std::optional<double> before = objectives.size() > 1 ? objectives[objectives.size() - 2]
+                                                               : set.options().previous_objective;
+    return before && std::abs(objectives.back() - *before) < tol;
+  };
+  while (!settled() && objectives.size() < max_rounds) {
+    report_progress("EM", objectives.size(), max_rounds);
+    Step next = step(set, selection, state.parameters, expect);
+    state.parameters = std::move(next.next);
+    state.log_likelihoods.push_back(next.log_likelihood);
+    objectives.push_back(next.log_likelihood / selection.total + next.log_prior / selection.total);
+  }
+  state.converged = settled();
+}
+
+MixtureParameters fit_to_labels(const TrainingSet& set, const Selection& selection,
+                                Span<const Label> labels, double softness) {
+  const auto assign = [&](const Density& density, Tile& tile, std::size_t first) {
+    for (std::size_t c = 0; c < density.components(); ++c) {
+      const double spread = softness / static_cast<double>(density.components());
+      std::transform(tile.weights(), tile.weights() + tile.shares().rows, tile.shares_of(c),
+                     [&](double weight) { return spread * weight; });
+    }
+    for (std::size_t place = 0; place < tile.size(); ++place) {
+      tile.shares_of(static_cast<std::size_t>(labels[first + place]))[place] +=
+          (1 - softness) * tile.weights()[place];
+    }
+    return 0.0;
+  };
+  return step(set, selection, set.blank(), assign).next;
+}
+
+bool has_collapsed(const MixtureParameters& parameters, const Smoothing& smoothing) {
+  const std::size_t size = parameters.means.columns();
+  if (size == 0) return false;
+  // The whole's covariance, from the components': it is flat where the data do not vary.
+  const bool matrices = has_matrices(parameters.form);
+  const std::size_t width = parameters.covariances.columns();
+  const double all = 1 - parameters.noise_weight;
+  std::vector<double> shift(size);
+  std::vector<double> whole(width);
+  for (std::size_t at = 0; at < parameters.means.size(); ++at) {
+    shift[at % size] += parameters.weights[at / size] / all *
+                        (parameters.means.data()[at] - parameters.means(0, at % size));
+  }
+  for (std::size_t c = 0; c < parameters.weights.size(); ++c) {
+    if (parameters.weights[c] == 0) return true;
+    const auto offset = [&](std::size_t column) {
+      return parameters.means(c, column) - parameters.means(0, column) - shift[column];
+    };
+    for (std::size_t at = 0; at < width; ++at) {
+      whole[at] +=
+          parameters.weights[c] / all *
+          (parameters.covariances(c, at) + offset(matrices ? at / size : at) * offset(at % size));
+    }
+  }
+  const std::size_t flat_anyway = flat_directions(whole, matrices, smoothing);
+  for (std::size_t c = 0; c < parameters.weights.size(); ++c) {
+    const double* own = parameters.covariances.row(c);
+    if (flat_directions({own, own + width}, matrices, smoothing) > flat_anyway) return true;
+  }
+  return false;
+}
+
+}  // namespace limner

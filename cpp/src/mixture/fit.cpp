@@ -1,0 +1,128 @@
+#include <exception>
+#include <optional>
+#include <utility>
+
+#include "base/checks.hpp"
+#include "mixture/em.hpp"
+#include "mixture/starts.hpp"
+
+namespace limner {
+namespace {
+
+// What `n_init = 0` does: this many starts climb on the sample until they slow down.
+constexpr std::size_t brief_starts = 6;
+constexpr double brief_tol = 1e-3;
+constexpr std::size_t brief_rounds = 50;
+
+// Further starts to try while every fit so far has collapsed.
+constexpr std::size_t spare_starts = 6;
+
+/// Keeps the best finished climb. A sound one beats any collapsed one.
+class Contest {
+ public:
+  explicit Contest(const TrainingSet& set) : set_(set) {}
+
+  bool has_sound_fit() const { return best_ && !best_->collapsed; }
+
+  /// Runs `work`. A singular covariance ends that start alone.
+  template <class Work>
+  void attempt(const Work& work) {
+    try {
+      work();
+    } catch (const Singular&) {
+      failure_ = std::current_exception();
+    }
+  }
+
+  void finish(Climb state) {
+    const MixtureOptions& options = set_.options();
+    climb(set_, set_.all(), options.tol, options.max_iter, state);
+    const bool collapsed = has_collapsed(state.parameters, set_.smoothing());
+    if (best_ && std::pair(!collapsed, state.objectives.back()) <=
+                     std::pair(!best_->collapsed, best_->objectives.back() + same_objective))
+      return;
+    best_.emplace(MixtureResult{MixtureModel(std::move(state.parameters)),
+                                std::move(state.log_likelihoods), std::move(state.objectives),
+                                state.converged, collapsed});
+  }
+
+  MixtureResult result() {
+    if (!best_) std::rethrow_exception(failure_);
+    return std::move(*best_);
+  }
+
+  /// Objectives this close differ by rounding, which should not decide.
+  static constexpr double same_objective = 1e-9;
+
+ private:
+  const TrainingSet& set_;
+  std::optional<MixtureResult> best_;
+  std::exception_ptr failure_;
+};
+
+/// Climbs a little from several starts, and finishes the best, or the next if that collapses.
+void finish_most_promising(const TrainingSet& set, const Starts& starts, Contest& contest) {
+  std::vector<Climb> sound;
+  for (std::size_t attempt = 0; attempt < brief_starts; ++attempt) {
+    contest.attempt([&] {
+      Climb state{starts.make(attempt), {}, {}, false};
+      climb(set, starts.sample(), std::max(brief_tol, set.options().tol),
+            std::min(brief_rounds, set.options().max_iter), state);
+      if (!has_collapsed(state.parameters, set.smoothing())) sound.push_back(std::move(state));
+    });
+  }
+  while (!sound.empty() && !contest.has_sound_fit()) {
+    auto best = sound.begin();
+    for (auto other = best; other != sound.end(); ++other) {
+      if (other->objectives.back() > best->objectives.back() + 1e-6) best = other;
+    }
+    // The history carries on only if the sample was everything.
+    if (starts.sample().rows.count < set.all().rows.count)
+      *best = {std::move(best->parameters), {}, {}, false};
+    contest.attempt([&] { contest.finish(std::move(*best)); });
+    sound.erase(best);
+  }
+}
+
+}  // namespace
+
+MixtureResult fit_mixture(const Observations& observations, const MixtureOptions& options,
+                          Weights weights) {
+  const TrainingSet set(observations, options, weights, true);
+  const Starts starts(set);
+  Contest contest(set);
+  const auto run = [&](std::size_t attempt) {
+    contest.attempt([&] { contest.finish({starts.make(attempt), {}, {}, false}); });
+  };
+  if (starts.are_fixed()) {
+    run(0);
+    return contest.result();
+  }
+  if (options.n_init == 0) finish_most_promising(set, starts, contest);
+  for (std::size_t attempt = 0; attempt < options.n_init; ++attempt) run(attempt);
+  // A given number of starts is kept to.
+  for (std::size_t spare = 0;
+       options.n_init == 0 && spare < spare_starts && !contest.has_sound_fit(); ++spare) {
+    if (spare > 0 && starts.sample().rows.count < set.all().rows.count) break;
+    run(spare == 0 ? 0 : brief_starts + spare);
+  }
+  return contest.result();
+}
+
+MixtureModel fit_labelled_mixture(const Observations& observations, Span<const Label> classes,
+                                  const MixtureOptions& options, Weights weights) {
+  if (options.noise) fail("a mixture with observed classes has no noise");
+  const TrainingSet set(observations, options, weights, false);
+  check_size("y", classes.size(), set.data().size());
+  std::vector<Label> labels(set.all().rows.count);
+  for (std::size_t place = 0; place < labels.size(); ++place) {
+    labels[place] = classes[row_at(set.all().rows, place)];
+    if (static_cast<std::size_t>(labels[place]) >= options.n_components) {
+      fail("y has class ", labels[place], " in row ", row_at(set.all().rows, place), ", of only ",
+           options.n_components);
+    }
+  }
+  return MixtureModel(fit_to_labels(set, set.all(), labels, 0));
+}
+
+}  // namespace limner

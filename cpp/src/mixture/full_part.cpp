@@ -1,0 +1,206 @@
+// Gaussians with full or tied covariance. A row with gaps is completed, for each component, with
+// its conditional mean; its marginal density is then the full one over the peak of the gaps' own.
+
+#include <numeric>
+
+#include "base/lazy.hpp"
+#include "mixture/algebra.hpp"
+#include "mixture/part.hpp"
+
+namespace limner {
+namespace {
+
+class FullPart final : public Part {
+ public:
+  explicit FullPart(const MixtureParameters& parameters)
+      : means_(parameters.means),
+        tied_(parameters.form.covariance == Covariance::tied),
+        columns_(means_.columns()),
+        stride_(round_up(columns_, kernels::padding)),
+        whiteners_(tied_ ? 1 : means_.rows(), columns_ * columns_),
+        bands_(whiteners_.rows(), round_up(columns_, kernels::whitener_band) *
+                                      (columns_ + 2 * kernels::whitener_band) / 2),
+        log_peaks_(whiteners_.rows()),
+        origins_(means_.rows(), stride_) {
+    parallel_for(whiteners_.rows(), static_cast<double>(whiteners_.size() * (columns_ + 16)),
+                 [&](std::size_t index) { factorise(index, parameters.covariances.row(index)); });
+    for (std::size_t c = 0; c < means_.rows(); ++c)
+      std::copy_n(means_.row(c), columns_, origins_.row(c));
+  }
+
+  std::size_t cost(const Encoded&) const override { return 8 + columns_ * (columns_ + 4); }
+
+  void add_log_densities(Tile& tile) const override {
+    thread_local Buffer<double> room;
+    double* panel = tile.panel();
+    for (std::size_t c = 0; c < means_.rows(); ++c) {
+      for (const std::size_t place : tile.gappy_places()) {
+        double* row = tile.number_rows() + place * stride_;
+        tile.shares_of(c)[place] -= condition(c, tile.gaps_at(place), row).log_peak;
+        for (const std::size_t column : tile.gaps_at(place)) {
+          panel[(place / kernels::chunk * columns_ + column) * kernels::chunk +
+                place % kernels::chunk] = row[column];
+        }
+      }
+      kernels::for_mixtures().add_gaussian(panel, tile.shares().rows, columns_,
+                                           {means_.row(c), bands_.row(own(c)), log_peaks_[own(c)]},
+                                           room.room_for(2 * kernels::chunk * columns_),
+                                           tile.shares_of(c));
+    }
+  }
+
+  /// For each component, a row of sums and then the scatter matrix.
+  std::size_t statistics_size() const override { return means_.rows() * block_size(); }
+
+  void accumulate(Tile& tile, const std::vector<Span<const std::size_t>>& members,
+                  double* statistics) const override {
+    thread_local Buffer<double> room;
+    const bool has_gaps = !tile.gappy_places().empty();
+    for (std::size_t c = 0; c < means_.rows(); ++c, statistics += block_size()) {
+      const double* shares = tile.shares_of(c);
+      double* scatter = statistics + stride_;
+      for (std::size_t i = 0; has_gaps && i < members[c].size(); ++i) {
+        const std::size_t place = members[c][i];
+        const Span<const std::size_t> gaps = tile.gaps_at(place);
+        if (gaps.empty()) continue;
+        const double* root = condition(c, gaps, tile.number_rows() + place * stride_).root;
+        for (std::size_t a = 0; a < gaps.size(); ++a) {
+          for (std::size_t b = 0; b <= a; ++b) {
+            double covariance = 0;
+            for (std::size_t k = a; k < gaps.size(); ++k)
+              covariance += root[k * gaps.size() + a] * root[k * gaps.size() + b];
+            scatter[gaps[a] * stride_ + gaps[b]] += shares[place] * covariance;
+          }
+        }
+      }
+      kernels::for_mixtures().add_scatter(
+          {tile.number_rows(), columns_, stride_, shares, members[c].data(), members[c].size()},
+          origins_.row(c), room.room_for(2 * kernels::scatter_batch * stride_), statistics,
+          scatter);
+    }
+  }
+
+  bool recentre(const double* statistics, const double* totals,
+                const Smoothing& smoothing) override {
+    bool moved = false;
+    Matrix origins = origins_;
+    for (std::size_t c = 0; c < means_.rows(); ++c, statistics += block_size()) {
+      for (std::size_t column = 0; totals[c] > 0 && column < columns_; ++column) {
+        const double shift = statistics[column] / totals[c];
+        const double variance =
+            statistics[stride_ + column * (stride_ + 1)] / totals[c] - shift * shift;
+        moved |= shift_costs_digits(shift, variance + smoothing.variances[column]);
+        origins(c, column) += shift;
+      }
+    }
+    if (moved) origins_ = std::move(origins);
+    return moved;
+  }
+
+  void update(const double* statistics, const double* totals, const Smoothing& smoothing,
+              MixtureParameters& out) const override {
+    const double all = std::accumulate(totals, totals + means_.rows(), 0.0);
+    if (tied_ && all > 0) std::fill_n(out.covariances.data(), columns_ * columns_, 0.0);
+    for (std::size_t c = 0; c < means_.rows(); ++c, statistics += block_size()) {
+      if (!(totals[c] > 0)) continue;
+      double* covariance = out.covariances.row(own(c));
+      if (!tied_) std::fill_n(covariance, columns_ * columns_, 0.0);
+      const double share = tied_ ? totals[c] / all : 1;
+      for (std::size_t i = 0; i < columns_; ++i) {
+        const double shift = statistics[i] / totals[c];
+        out.means(c, i) = origins_(c, i) + shift;
+        for (std::size_t j = 0; j <= i; ++j) {
+          const double value =
+              (statistics[stride_ + i * stride_ + j] - shift * statistics[j]) / totals[c];
+          covariance[j * columns_ + i] = covariance[i * columns_ + j] +=
+              share * (value + (i == j ? smoothing.variances[i] : 0));
+        }
+      }
+    }
+    for (std::size_t c = 1; tied_ && c < means_.rows(); ++c)
+      std::copy_n(out.covariances.row(0), columns_ * columns_, out.covariances.row(c));
+  }
+
+  void complete(std::size_t component, Span<const std::size_t> gaps, double* row) const override {
+    condition(component, gaps, row);
+  }
+
+ private:
+  /// The gaps' distribution given the rest of a row. Its covariance is `root' * root`.
+  struct Conditional {
+    double log_peak;
+    const double* root;
+  };
+
+  std::size_t own(std::size_t component) const { return tied_ ? 0 : component; }
+  std::size_t block_size() const { return stride_ * (stride_ + 1); }
+
+  void factorise(std::size_t index, const double* covariance) {
+    double* whitener = whiteners_.row(index);
+    std::copy_n(covariance, columns_ * columns_, whitener);
+    const std::optional<double> log_determinant = invert_cholesky(whitener, columns_);
+    if (!log_determinant) fail_singular(index);
+    log_peaks_[index] = *log_determinant - static_cast<double>(columns_) * log_two_pi / 2;
+    double* band = bands_.row(index);
+    for (std::size_t top = 0; top < columns_; top += kernels::whitener_band) {
+      const std::size_t end = std::min(top + kernels::whitener_band, columns_);
+      for (std::size_t column = 0; column < end; ++column, band += kernels::whitener_band) {
+        for (std::size_t row = top; row < end; ++row)
+          band[row - top] = whitener[row * columns_ + column];
+      }
+    }
+  }
+
+  /// Writes the conditional means into the gaps. Working from the precision matrix, it takes only
+  /// a factorisation of the gaps' size.
+  Conditional condition(std::size_t component, Span<const std::size_t> gaps, double* row) const {
+    const double* precision = precisions_
+                                  .get([&] {
+                                    Matrix made(whiteners_.rows(), whiteners_.columns());
+                                    for (std::size_t c = 0; c < made.rows(); ++c)
+                                      square_of_lower(whiteners_.row(c), columns_, made.row(c));
+                                    return made;
+                                  })
+                                  .row(own(component));
+    const double* mean = means_.row(component);
+    const std::size_t count = gaps.size();
+    thread_local Buffer<double> room;
+    double* root = room.room_for(count * (count + 1));
+    double* pull = root + count * count;
+    for (const std::size_t column : gaps) row[column] = mean[column];
+    for (std::size_t a = 0; a < count; ++a) {
+      const double* line = precision + gaps[a] * columns_;
+      double sum = 0;
+      for (std::size_t column = 0; column < columns_; ++column)
+        sum += line[column] * (row[column] - mean[column]);
+      pull[a] = sum;
+      for (std::size_t b = 0; b < count; ++b) root[a * count + b] = line[gaps[b]];
+    }
+    const std::optional<double> log_determinant =
+        count == 1 ? std::log(*root = 1 / std::sqrt(*root)) : invert_cholesky(root, count);
+    if (!log_determinant) fail_singular(component);
+    for (std::size_t a = 0; a < count; ++a) {
+      const double step = std::inner_product(pull, pull + a + 1, root + a * count, 0.0);
+      for (std::size_t b = 0; b <= a; ++b) row[gaps[b]] -= root[a * count + b] * step;
+    }
+    return {-*log_determinant - static_cast<double>(count) * log_two_pi / 2, root};
+  }
+
+  const Matrix& means_;
+  bool tied_;
+  std::size_t columns_;
+  std::size_t stride_;
+  Matrix whiteners_;
+  Matrix bands_;
+  std::vector<double> log_peaks_;
+  Matrix origins_;
+  Lazy<Matrix> precisions_;
+};
+
+}  // namespace
+
+std::unique_ptr<Part> make_full_part(const MixtureParameters& parameters) {
+  return std::make_unique<FullPart>(parameters);
+}
+
+}  // namespace limner

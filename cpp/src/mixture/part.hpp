@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "base/message.hpp"
+#include "mixture/encoded.hpp"
+
+namespace limner {
+
+constexpr double log_two_pi = 1.8378770664093454836;
+
+/// Stands for the log of 0. Being finite, it still ranks components by how many impossible things
+/// each would need, and no NaN can arise.
+constexpr double log_zero = -1e200;
+
+inline double safe_log(double value) { return value > 0 ? std::log(value) : log_zero; }
+
+/// A covariance is not positive definite.
+class Singular : public InvalidInput {
+ public:
+  using InvalidInput::InvalidInput;
+};
+
+/// Some observations on their way through a pass, with a value for each and each component.
+class Tile {
+ public:
+  static constexpr std::size_t most_rows = 256;
+
+  /// `weights` is by row of the data.
+  void start(const Encoded& data, RowList rows, Weights weights, std::size_t components);
+
+  const Encoded& data() const { return *data_; }
+  RowList rows() const { return rows_; }
+  std::size_t size() const { return rows_.count; }
+  const kernels::Shares& shares() const { return shares_; }
+  double* shares_of(std::size_t component) const {
+    return shares_.values + component * shares_.stride;
+  }
+  /// Padded with zeros.
+  const double* weights() const { return weights_; }
+
+  /// The numbers, loaded on first use, as a panel and as padded rows. A part may overwrite gaps.
+  double* panel();
+  double* number_rows();
+
+  /// Where the numbers have gaps: the places of such rows, and each row's columns.
+  const std::vector<std::size_t>& gappy_places();
+  Span<const std::size_t> gaps_at(std::size_t place) const {
+    return {gap_columns_.data() + gap_starts_[place], gap_starts_[place + 1] - gap_starts_[place]};
+  }
+
+  /// Adds values laid out `[row][lane]` to the shares, and the reverse.
+  void add_by_row(const double* values, std::size_t lanes, std::size_t components) const;
+  void copy_by_row(double* values, std::size_t lanes, std::size_t components) const;
+
+ private:
+  const Encoded* data_ = nullptr;
+  RowList rows_{};
+  kernels::Shares shares_{};
+  Buffer<double> share_room_;
+  Buffer<double> panel_;
+  Buffer<double> number_rows_;
+  bool has_panel_ = false;
+  bool has_number_rows_ = false;
+  bool knows_gaps_ = false;
+  std::vector<std::size_t> gappy_places_;
+  std::vector<std::size_t> gap_starts_;
+  std::vector<std::size_t> gap_columns_;
+  double weights_[most_rows] = {};
+};
+
+/// What a fit adds to the data.
+struct Smoothing {
+  /// For each column of numbers, what is added to its variance.
+  std::vector<double> variances;
+  /// The least variance that is more than rounding, likewise.
+  std::vector<double> resolutions;
+  double alpha = 0;
+};
+
+/// One factor of every component's density, prepared from the parameters. A family is one or two
+/// of these. EM is `accumulate` over tiles, a sum of the statistics, and `update`.
+class Part {
+ public:
+  virtual ~Part() = default;
+
+  /// The operations for one observation and one component, roughly.
+  virtual std::size_t cost(const Encoded& data) const = 0;
+
+  /// Adds the log densities to the tile's shares.
+  virtual void add_log_densities(Tile& tile) const = 0;
+
+  virtual std::size_t statistics_size() const = 0;
+
+  /// Adds the tile's rows, by their shares. `members[c]` lists the places whose share in component
+  /// `c` is large enough to change a sum.
+  virtual void accumulate(Tile& tile, const std::vector<Span<const std::size_t>>& members,
+                          double* statistics) const = 0;
+
+  /// Whether the statistics were taken too far from the new means to give the variances in full.
+  /// If so, it moves its origins there, and they must be gathered again.
+  virtual bool recentre(const double* /*statistics*/, const double* /*totals*/, const Smoothing&) {
+    return false;
+  }
+
+  /// Writes its new parameters. `totals` has each component's weight; one with none stays as it is.
+  virtual void update(const double* statistics, const double* totals, const Smoothing& smoothing,
+                      MixtureParameters& out) const = 0;
+
+  /// The log of the pseudo-counts' prior, less a constant.
+  virtual double log_prior(const Smoothing&) const { return 0; }
+
+  /// Writes a component's expected values into the gaps of a row of numbers.
+  virtual void complete(std::size_t /*component*/, Span<const std::size_t> /*gaps*/,
+                        double* /*row*/) const {}
+};
+
+// The parameters must outlive a part. The Gaussian ones throw `Singular`.
+std::unique_ptr<Part> make_full_part(const MixtureParameters& parameters);
+std::unique_ptr<Part> make_diagonal_part(const MixtureParameters& parameters);
+std::unique_ptr<Part> make_bernoulli_part(const MixtureParameters& parameters);
+std::unique_ptr<Part> make_event_part(const MixtureParameters& parameters);
+
+/// Whether a mean has moved so far, against its variance, that the variance has lost digits.
+inline bool shift_costs_digits(double shift, double variance) {
+  return shift * shift > 1e4 * variance;
+}
+
+[[noreturn]] inline void fail_singular(std::size_t component) {
+  fail<Singular>("the covariance of component ", component,
+                 " is not positive definite, as when its rows are too few or "
+                 "lie in a plane; raise reg_covar, or use fewer components");
+}
+
+}  // namespace limner

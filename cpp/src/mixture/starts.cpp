@@ -1,0 +1,282 @@
+#include "mixture/starts.hpp"
+
+#include <numeric>
+
+#include "base/checks.hpp"
+#include "base/random.hpp"
+#include "limner/kmeans.hpp"
+#include "mixture/algebra.hpp"
+#include "mixture/em.hpp"
+#include "neighbours/near_rows.hpp"
+
+namespace limner {
+namespace {
+
+constexpr std::uint64_t sampling_stream = std::uint64_t{1} << 62;
+
+void replace_if_given(const char* name, const Matrix& given, Matrix& own) {
+  if (given.size() == 0) return;
+  if (given.rows() != own.rows() || given.columns() != own.columns()) {
+    fail("the starting ", name, " are ", given.rows(), " by ", given.columns(), ", but ",
+         own.rows(), " by ", own.columns(), " are needed");
+  }
+  own = given;
+}
+
+}  // namespace
+
+Starts::Starts(const TrainingSet& set) : set_(set), sample_(set.all()) {
+  const MixtureParameters& given = set.options().start;
+  const MixtureParameters& blank = set.blank();
+  all_given_ =
+      !given.weights.empty() &&
+      (blank.means.size() == 0 || (given.means.size() > 0 && given.covariances.size() > 0)) &&
+      (blank.probabilities.size() == 0 || given.probabilities.size() > 0);
+  if (all_given_ || (blank.weights.size() == 1 && !set.options().noise)) return;
+  draw_sample();
+  describe_sample();
+  if (set.options().noise) set_outliers_aside();
+}
+
+bool Starts::are_fixed() const {
+  const MixtureParameters& given = set_.options().start;
+  return weights_.empty() || given.means.size() > 0 || given.probabilities.size() > 0;
+}
+
+void Starts::draw_sample() {
+  const MixtureParameters& blank = set_.blank();
+  const std::size_t per_component =
+      100 + (has_matrices(blank.form) ? 10 * blank.means.columns() : 0);
+  const std::size_t size = std::max<std::size_t>(8192, blank.weights.size() * per_component);
+  if (size < sample_.rows.count) {
+    Random random(set_.options().seed, sampling_stream);
+    std::vector<double> chances(sample_.weights.empty() ? 0 : sample_.rows.count);
+    for (std::size_t place = 0; place < chances.size(); ++place)
+      chances[place] = sample_.weights[row_at(sample_.rows, place)];
+    rows_ = draw_distinct(sample_.rows.count, chances, size, random);
+    for (std::size_t& row : rows_) row = row_at(sample_.rows, row);
+    std::sort(rows_.begin(), rows_.end());
+    reweighted_ = weights_when_drawn(sample_.weights, size);
+    sample_ = {listed_rows(rows_), reweighted_, 0};
+  }
+  for (std::size_t place = 0; place < sample_.rows.count; ++place)
+    weights_.push_back(weight_of(sample_.weights, row_at(sample_.rows, place)));
+  sample_.total = std::accumulate(weights_.begin(), weights_.end(), 0.0);
+}
+
+/// Sets each number's centre and scale from the rows that have weight.
+void Starts::standardise() {
+  const MixtureParameters& blank = set_.blank();
+  const std::size_t count = blank.means.columns();
+  centres_.assign(blank.means.data(), blank.means.data() + count);
+  std::vector<double> totals(count);
+  std::vector<double> sums(count);
+  std::vector<double> squares(count);
+  for (std::size_t place = 0; count > 0 && place < weights_.size(); ++place) {
+    for_each_entry(set_.data().numbers()->table(), row_at(sample_.rows, place),
+                   [&](std::size_t column, double value) {
+                     if (std::isnan(value)) return;
+                     totals[column] += weights_[place];
+                     sums[column] += weights_[place] * (value - centres_[column]);
+                     squares[column] +=
+                         weights_[place] * (value - centres_[column]) * (value - centres_[column]);
+                   });
+  }
+  scales_.assign(count, 0);
+  const bool spherical =
+      blank.form.family == Family::gaussian && blank.form.covariance == Covariance::spherical;
+  for (std::size_t column = 0; column < count; ++column) {
+    if (totals[column] == 0) continue;
+    const double shift = sums[column] / totals[column];
+    // Spheres are spheres only in the given units, and the blank ones share a variance.
+    const double variance =
+        spherical ? blank.covariances(0, column) : squares[column] / totals[column] - shift * shift;
+    centres_[column] += shift;
+    if (variance > 1e-12 * shift * shift) scales_[column] = 1 / std::sqrt(variance);
+  }
+}
+
+void Starts::describe_sample() {
+  standardise();
+  const Encoded& data = set_.data();
+  const std::size_t numbers = centres_.size();
+  width_ = numbers + set_.blank().probabilities.columns();
+  const bool is_dense = width_ <= numbers + 64;
+  dense_ = is_dense ? Matrix(weights_.size(), width_) : Matrix();
+  values_.clear();
+  indices_.clear();
+  offsets_.assign(1, 0);
+  std::vector<std::uint32_t> events;
+  for (std::size_t place = 0; place < weights_.size(); ++place) {
+    const std::size_t row = row_at(sample_.rows, place);
+    const auto put = [&](std::size_t column, double value) {
+      if (is_dense) {
+        dense_(place, column) = value;
+      } else {
+        values_.push_back(value);
+        indices_.push_back(static_cast<std::int64_t>(column));
+      }
+    };
+    if (numbers > 0) {
+      for_each_entry(data.numbers()->table(), row, [&](std::size_t column, double value) {
+        if (!std::isnan(value)) put(column, (value - centres_[column]) * scales_[column]);
+      });
+    }
+    for (std::size_t word = 0; data.bits() != nullptr && word < data.bits()->words_per_row();
+         ++word) {
+      for (std::uint32_t bits = data.bits()->row(row)[word]; bits != 0; bits &= bits - 1)
+        put(32 * word + static_cast<std::size_t>(__builtin_ctz(bits)), 1);
+    }
+    if (data.has_events()) events.assign(data.events_of(row).begin(), data.events_of(row).end());
+    std::sort(events.begin(), events.end());
+    // The roots of a sequence's shares of steps have length 1, however long it is.
+    const double unit =
+        set_.blank().form.family == Family::markov ? static_cast<double>(events.size()) : 1;
+    for (auto event = events.begin(); event != events.end();) {
+      const auto next = std::upper_bound(event, events.end(), *event);
+      put(numbers + *event, std::sqrt(static_cast<double>(next - event) / unit));
+      event = next;
+    }
+    offsets_.push_back(static_cast<std::int64_t>(values_.size()));
+  }
+}
+
+TableView Starts::features() const {
+  return dense_.size() > 0
+             ? TableView(dense_)
+             : TableView::sparse<double, std::int64_t>(values_, indices_, offsets_, width_);
+}
+
+/// The rows in the emptiest places start as noise, or k-means would spend clusters on them.
+void Starts::set_outliers_aside() {
+  constexpr std::size_t neighbours = 6;
+  const std::size_t size = weights_.size();
+  if (size <= neighbours + 2 * set_.options().n_components) return;
+  const std::vector<Neighbour> near =
+      near_rows(Dissimilarities(features(), {}), row_range(0, size), neighbours);
+  std::vector<std::size_t> order(size);
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) {
+    return near[a * neighbours].cost > near[b * neighbours].cost;
+  });
+  for (const std::size_t place : Span(order.data(), 1 + size / 6)) weights_[place] = 0;
+  describe_sample();
+}
+
+/// Along the whole's own axes, groups that lie side by side are as far apart as any.
+Matrix Starts::whitened() const {
+  std::vector<double> whitener(width_ * width_);
+  for (std::size_t place = 0; place < dense_.rows(); ++place) {
+    const double* row = dense_.row(place);
+    for (std::size_t i = 0; i < width_; ++i) {
+      const double weighted = weights_[place] / sample_.total * row[i];
+      for (std::size_t j = 0; j <= i; ++j) whitener[i * width_ + j] += weighted * row[j];
+    }
+  }
+  for (std::size_t i = 0; i < width_; ++i) whitener[i * (width_ + 1)] += 1e-6;
+  if (!invert_cholesky(whitener.data(), width_)) return dense_;
+  Matrix result(dense_.rows(), width_);
+  for (std::size_t at = 0; at < result.size(); ++at) {
+    const double* row = dense_.row(at / width_);
+    result.data()[at] =
+        std::transform_reduce(row, row + at % width_ + 1, &whitener[at % width_ * width_], 0.0);
+  }
+  return result;
+}
+
+std::vector<Label> Starts::group(std::size_t attempt) const {
+  const MixtureOptions& options = set_.options();
+  Random random(options.seed, attempt);
+  MixtureSeeding seeding = options.seeding;
+  const bool varied = seeding == MixtureSeeding::kmeans;
+  const bool whiten = varied && attempt % 3 == 1 && has_matrices(options.form) && width_ <= 64;
+  if (varied && attempt % 3 == 2)
+    seeding = centres_.empty() ? MixtureSeeding::random_labels : MixtureSeeding::kmeans_plus_plus;
+  std::vector<Label> labels(weights_.size());
+  if (seeding == MixtureSeeding::random_labels) {
+    const std::vector<std::size_t> order = draw_distinct(labels.size(), {}, labels.size(), random);
+    for (std::size_t turn = 0; turn < order.size(); ++turn)
+      labels[order[turn]] = static_cast<Label>(turn % options.n_components);
+    return labels;
+  }
+  KMeansOptions kmeans;
+  const auto with_weight = static_cast<std::size_t>(
+      std::count_if(weights_.begin(), weights_.end(), [](double weight) { return weight > 0; }));
+  kmeans.n_clusters = std::min(options.n_components, with_weight);
+  kmeans.seeding =
+      seeding == MixtureSeeding::random_rows ? Seeding::random_rows : Seeding::kmeans_plus_plus;
+  kmeans.n_init = 1;
+  kmeans.max_iter = seeding == MixtureSeeding::kmeans ? 20 : 1;
+  kmeans.seed = random.bits();
+  const Matrix white = whiten ? whitened() : Matrix();
+  return fit_kmeans(whiten ? TableView(white) : features(), kmeans, weights_).labels;
+}
+
+std::vector<Label> Starts::group_around_given_means() const {
+  MixtureParameters given = set_.blank();
+  apply_given(given);
+  Matrix centres(given.means.rows(), width_);
+  for (std::size_t c = 0; c < centres.rows(); ++c) {
+    for (std::size_t column = 0; column < centres_.size(); ++column)
+      centres(c, column) = (given.means(c, column) - centres_[column]) * scales_[column];
+    std::copy_n(given.probabilities.row(c), given.probabilities.columns(),
+                centres.row(c) + centres_.size());
+  }
+  std::vector<Label> labels(weights_.size());
+  CentreModel(std::move(centres)).predict(features(), labels);
+  return labels;
+}
+
+void Starts::apply_given(MixtureParameters& parameters) const {
+  const MixtureParameters& given = set_.options().start;
+  if (!given.weights.empty()) {
+    check_size("weights_init", given.weights.size(), parameters.weights.size());
+    if (set_.options().noise && given.noise_weight > 0)
+      parameters.noise_weight = given.noise_weight;
+    // Given weights share out what the noise leaves.
+    for (std::size_t c = 0; c < given.weights.size(); ++c) {
+      parameters.weights[c] =
+          given.weights[c] * (1 - parameters.noise_weight) / (1 - given.noise_weight);
+    }
+  }
+  replace_if_given("means", given.means, parameters.means);
+  replace_if_given("covariances", given.covariances, parameters.covariances);
+  if (given.steps.empty()) {
+    replace_if_given("probabilities", given.probabilities, parameters.probabilities);
+  } else {
+    check_parameters(given);
+    if (given.form.family != Family::markov || given.form.states != parameters.form.states)
+      fail("the start has other states");
+    // A step that is new to the model starts with the probability that it had as an unlisted one.
+    const std::vector<EventRun> runs = event_runs(given);
+    for (std::size_t event = 0; event < parameters.steps.size(); ++event) {
+      const std::size_t old = event_of_step(given.steps, runs, parameters.steps[event]);
+      for (std::size_t c = 0; c < parameters.weights.size(); ++c)
+        parameters.probabilities(c, event) = given.probabilities(c, old);
+    }
+  }
+  check_parameters(parameters);
+}
+
+MixtureParameters Starts::make(std::size_t attempt) const {
+  MixtureParameters parameters = set_.blank();
+  if (!all_given_) {
+    std::vector<Label> labels(sample_.rows.count);
+    if (!weights_.empty()) labels = are_fixed() ? group_around_given_means() : group(attempt);
+    for (std::size_t place = 0; place < weights_.size(); ++place) {
+      if (weights_[place] == 0) labels[place] = static_cast<Label>(parameters.weights.size());
+    }
+    parameters = fit_to_labels(set_, sample_, labels, 0);
+    // EM can never raise a probability from 0, so those start from softened labels.
+    if (parameters.probabilities.size() > 0 && !weights_.empty()) {
+      MixtureParameters soft = fit_to_labels(set_, sample_, labels, 0.1);
+      parameters.weights = soft.weights;
+      parameters.noise_weight = soft.noise_weight;
+      parameters.probabilities = std::move(soft.probabilities);
+    }
+  }
+  apply_given(parameters);
+  return parameters;
+}
+
+}  // namespace limner

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "mixture/training_set.hpp"
+
+namespace limner {
+
+/// Starting parameters, from groupings of a sample of the observations.
+class Starts {
+ public:
+  explicit Starts(const TrainingSet& set);
+
+  /// All observations, if they are few.
+  const Selection& sample() const { return sample_; }
+
+  /// Whether every attempt would be the same.
+  bool are_fixed() const;
+
+  MixtureParameters make(std::size_t attempt) const;
+
+ private:
+  void draw_sample();
+  void describe_sample();
+  void standardise();
+  void set_outliers_aside();
+  TableView features() const;
+  Matrix whitened() const;
+  std::vector<Label> group(std::size_t attempt) const;
+  std::vector<Label> group_around_given_means() const;
+  void apply_given(MixtureParameters& parameters) const;
+
+  const TrainingSet& set_;
+  bool all_given_;
+  std::vector<std::size_t> rows_;
+  std::vector<double> reweighted_;
+  Selection sample_;
+  /// By place in the sample; 0 for rows that start as noise.
+  std::vector<double> weights_;
+
+  /// The sample as points for k-means: standardised numbers, then bits or events. They are dense
+  /// unless that would be too wide.
+  std::size_t width_ = 0;
+  Matrix dense_;
+  std::vector<double> values_;
+  std::vector<std::int64_t> indices_;
+  std::vector<std::int64_t> offsets_;
+  std::vector<double> centres_;
+  std::vector<double> scales_;
+};
+
+}  // namespace limner

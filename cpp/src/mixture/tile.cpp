@@ -1,0 +1,76 @@
+#include <utility>
+
+#include "mixture/part.hpp"
+
+namespace limner {
+
+void Tile::start(const Encoded& data, RowList rows, Weights weights, std::size_t components) {
+  data_ = &data;
+  rows_ = rows;
+  const std::size_t padded = round_up(rows.count, kernels::chunk);
+  // The odd stride keeps the components from falling on the same cache sets.
+  const std::size_t stride = padded + kernels::padding;
+  shares_ = {share_room_.room_for(components * stride), components, padded, stride};
+  has_panel_ = has_number_rows_ = knows_gaps_ = false;
+  for (std::size_t place = 0; place < rows.count; ++place)
+    weights_[place] = weight_of(weights, row_at(rows, place));
+  std::fill(weights_ + rows.count, weights_ + padded, 0.0);
+}
+
+double* Tile::panel() {
+  const Points& numbers = *data_->numbers();
+  if (!std::exchange(has_panel_, true))
+    numbers.load_panel(rows_, panel_.room_for(shares_.rows * numbers.columns()));
+  return panel_.data();
+}
+
+double* Tile::number_rows() {
+  const Points& numbers = *data_->numbers();
+  if (!std::exchange(has_number_rows_, true)) {
+    const std::size_t stride = numbers.padded_columns();
+    double* rows = number_rows_.room_for(size() * stride);
+    // Narrow vectors leave the end of the padding unwritten.
+    for (std::size_t place = 1; place <= size(); ++place)
+      std::fill_n(rows + place * stride - kernels::padding, kernels::padding, 0.0);
+    numbers.load_rows(rows_, rows);
+  }
+  return number_rows_.data();
+}
+
+const std::vector<std::size_t>& Tile::gappy_places() {
+  if (std::exchange(knows_gaps_, true)) return gappy_places_;
+  gappy_places_.clear();
+  const Points& numbers = *data_->numbers();
+  if (kernels::for_mixtures().all_finite(panel(), shares_.rows * numbers.columns()))
+    return gappy_places_;
+  gap_starts_.assign(1, 0);
+  gap_columns_.clear();
+  for (std::size_t place = 0; place < size(); ++place) {
+    numbers.for_each_entry(row_at(rows_, place), [&](std::size_t column, double value) {
+      if (std::isinf(value)) data_->check_no_infinity(row_at(rows_, place));
+      if (std::isnan(value)) gap_columns_.push_back(column);
+    });
+    if (gap_columns_.size() > gap_starts_.back()) gappy_places_.push_back(place);
+    gap_starts_.push_back(gap_columns_.size());
+  }
+  return gappy_places_;
+}
+
+void Tile::add_by_row(const double* values, std::size_t lanes, std::size_t components) const {
+  for (std::size_t component = 0; component < components; ++component) {
+    double* shares = shares_of(component);
+    for (std::size_t place = 0; place < size(); ++place)
+      shares[place] += values[place * lanes + component];
+  }
+}
+
+void Tile::copy_by_row(double* values, std::size_t lanes, std::size_t components) const {
+  std::fill_n(values, size() * lanes, 0.0);
+  for (std::size_t component = 0; component < components; ++component) {
+    const double* shares = shares_of(component);
+    for (std::size_t place = 0; place < size(); ++place)
+      values[place * lanes + component] = shares[place];
+  }
+}
+
+}  // namespace limner

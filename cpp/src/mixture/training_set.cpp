@@ -1,0 +1,204 @@
+#include "mixture/training_set.hpp"
+
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "base/checks.hpp"
+#include "limner/config.hpp"
+#include "neighbours/distinct_rows.hpp"
+
+namespace limner {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double default_regularisation = 1e-9;
+constexpr double first_noise_weight = 0.1;
+
+MixtureParameters checked_form(const Observations& observations, const MixtureOptions& options) {
+  check_positive("n_components", options.n_components);
+  check_positive("max_iter", options.max_iter);
+  check_not_negative("tol", options.tol);
+  check_not_negative("alpha", options.alpha);
+  check_not_negative("reg_covar", options.reg_covar.value_or(0));
+  check_form(options.form);
+  const Family family = options.form.family;
+  if (options.noise && (family == Family::bernoulli || family == Family::markov))
+    fail("this family has no noise component");
+  MixtureParameters parameters;
+  parameters.form = options.form;
+  if (const Sequences* sequences = observations.sequences();
+      sequences != nullptr && family == Family::markov) {
+    parameters.steps = steps_taken(*sequences, options.form.states, options.start.steps);
+  }
+  return parameters;
+}
+
+/// A column's known values, summed about the first of them.
+struct ColumnSums {
+  double origin = std::numeric_limits<double>::quiet_NaN();
+  double weight = 0;
+  double sum = 0;
+  double squares = 0;
+  double low = infinity;
+  double high = -infinity;
+
+  void add(double value, double row_weight) {
+    if (std::isnan(value)) return;
+    weight += row_weight;
+    sum += row_weight * (value - origin);
+    squares += row_weight * (value - origin) * (value - origin);
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+
+  void add(const ColumnSums& other) {
+    weight += other.weight;
+    sum += other.sum;
+    squares += other.squares;
+    low = std::min(low, other.low);
+    high = std::max(high, other.high);
+  }
+};
+
+std::vector<ColumnSums> sum_columns(const Points& numbers, const Selection& all) {
+  std::vector<ColumnSums> columns(numbers.columns());
+  std::size_t unknown = columns.size();
+  for (std::size_t place = 0; unknown > 0 && place < all.rows.count; ++place) {
+    numbers.for_each_entry(row_at(all.rows, place), [&](std::size_t column, double value) {
+      if (!std::isnan(columns[column].origin) || std::isnan(value)) return;
+      columns[column].origin = value;
+      --unknown;
+    });
+  }
+  const Blocks blocks(all.rows.count, 16 * columns.size(), 1 << 16);
+  std::vector<std::vector<ColumnSums>> parts(blocks.count());
+  blocks.for_each([&](const Block& block) {
+    std::vector<ColumnSums> own = columns;
+    for (std::size_t place = block.first; place < block.end(); ++place) {
+      const std::size_t row = row_at(all.rows, place);
+      for_each_entry(numbers.table(), row,
+                     [sums = own.data(), weight = weight_of(all.weights, row)](
+                         std::size_t column, double value) { sums[column].add(value, weight); });
+    }
+    parts[block.index] = std::move(own);
+  });
+  for (const auto& part : parts) {
+    for (std::size_t column = 0; column < columns.size(); ++column)
+      columns[column].add(part[column]);
+  }
+  return columns;
+}
+
+void check_column(const Encoded& data, std::size_t column, const ColumnSums& sums) {
+  const TableView& table = data.numbers()->table();
+  if (sums.weight == 0)
+    fail(column_phrase(table, column), " of ", table.name(), " has no values, only NaN; drop it");
+  const double size = std::max(std::abs(sums.low), std::abs(sums.high));
+  const double spread = sums.high > sums.low ? sums.high - sums.low : size;
+  for (std::size_t row = 0; std::isinf(size) && row < data.size(); ++row)
+    data.check_no_infinity(row);
+  if (spread > 1e120 || (spread > 0 && spread < 1e-120)) {
+    fail("variances ", spread > 1 ? "overflow" : "underflow", ": ", column_phrase(table, column),
+         " of ", table.name(), " has a spread of ", spread, "; rescale it");
+  }
+}
+
+}  // namespace
+
+TrainingSet::TrainingSet(const Observations& observations, const MixtureOptions& options,
+                         Weights weights, bool merge_copies)
+    : options_(options), blank_(checked_form(observations, options)), data_(observations, blank_) {
+  select_rows(observations, weights, merge_copies);
+  if (merge_copies)
+    check_cluster_count(options.n_components, data_.size(), weights, "n_components");
+  blank_.noise_weight = options.noise ? first_noise_weight : 0;
+  blank_.weights.assign(options.n_components,
+                        (1 - blank_.noise_weight) / static_cast<double>(options.n_components));
+  smoothing_.alpha = options.alpha;
+  blank_.means = blank_.covariances = blank_.probabilities = Matrix(options.n_components, 0);
+  if (data_.numbers() != nullptr) describe_numbers();
+  if (data_.has_events()) describe_events(observations);
+  if (const BitTable* bits = data_.bits()) {
+    blank_.probabilities = Matrix(options.n_components, bits->columns());
+    std::fill_n(blank_.probabilities.data(), blank_.probabilities.size(), 0.5);
+  }
+}
+
+void TrainingSet::select_rows(const Observations& observations, Weights weights,
+                              bool merge_copies) {
+  all_ = {row_range(0, data_.size()), weights, check_weights(weights, data_.size())};
+  if (merge_copies && data_.numbers() == nullptr && observations.sequences() == nullptr) {
+    const std::vector<std::size_t> first =
+        data_.bits() != nullptr ? first_copies(*data_.bits()) : first_copies(*observations.table());
+    merged_weights_.resize(first.size());
+    for (std::size_t row = 0; row < first.size(); ++row)
+      merged_weights_[first[row]] += weight_of(weights, row);
+    all_.weights = merged_weights_;
+  }
+  if (std::count(all_.weights.begin(), all_.weights.end(), 0.0) == 0) return;
+  for (std::size_t row = 0; row < data_.size(); ++row) {
+    if (all_.weights[row] > 0) rows_.push_back(row);
+  }
+  all_.rows = listed_rows(rows_);
+}
+
+void TrainingSet::describe_numbers() {
+  const std::vector<ColumnSums> columns = sum_columns(*data_.numbers(), all_);
+  const std::size_t count = columns.size();
+  const std::size_t components = options_.n_components;
+  const bool matrices = has_matrices(blank_.form);
+  // A fit holds each covariance several times over: parameters, factors and statistics.
+  require_memory(
+      80 * static_cast<double>(components * count) * static_cast<double>(matrices ? count : 1),
+      "fitting the covariances", "use covariance_type='diag', or fewer columns");
+  std::vector<double> variances(count);
+  for (std::size_t column = 0; column < count; ++column) {
+    const ColumnSums& sums = columns[column];
+    check_column(data_, column, sums);
+    variances[column] =
+        std::max(sums.squares - sums.sum * (sums.sum / sums.weight), 0.0) / sums.weight;
+  }
+  if (blank_.form.family == Family::gaussian && blank_.form.covariance == Covariance::spherical) {
+    variances.assign(count, std::accumulate(variances.begin(), variances.end(), 0.0) /
+                                static_cast<double>(count));
+  }
+  blank_.means = Matrix(components, count);
+  blank_.covariances = Matrix(components, matrices ? count * count : count);
+  blank_.noise_box = Matrix(options_.noise ? 2 : 0, options_.noise ? count : 0);
+  for (std::size_t column = 0; column < count; ++column) {
+    const ColumnSums& sums = columns[column];
+    // A constant column has only its size to go by.
+    const double scale = variances[column] > 0 ? variances[column]
+                         : sums.origin != 0    ? sums.origin * sums.origin
+                                               : 1;
+    const double added = smoothing_.variances.emplace_back(
+        options_.reg_covar.value_or(default_regularisation * scale));
+    smoothing_.resolutions.push_back(std::max(added, 1e-12 * scale));
+    for (std::size_t c = 0; c < components; ++c) {
+      blank_.means(c, column) = sums.origin + sums.sum / sums.weight;
+      blank_.covariances(c, matrices ? column * (count + 1) : column) =
+          variances[column] + smoothing_.resolutions.back();
+    }
+    if (!options_.noise) continue;
+    // On a constant column, the noise is as dense as the components are.
+    const double margin = sums.high > sums.low
+                              ? 0
+                              : std::sqrt(smoothing_.resolutions.back() * std::exp(log_two_pi)) / 2;
+    blank_.noise_box(0, column) = std::nextafter(sums.low - margin, -infinity);
+    blank_.noise_box(1, column) = sums.high + margin;
+  }
+}
+
+void TrainingSet::describe_events(const Observations& observations) {
+  const std::vector<EventRun> runs = event_runs(blank_);
+  blank_.probabilities = Matrix(options_.n_components, runs.back().end);
+  for (const EventRun& run : runs) {
+    for (std::size_t c = 0; c < options_.n_components; ++c)
+      std::fill_n(blank_.probabilities.row(c) + run.first, run.end - run.first, 1 / run.outcomes);
+  }
+  if (observations.sequences() != nullptr && blank_.steps.size() == runs.size())
+    fail("every sequence of X is empty");
+}
+
+}  // namespace limner

@@ -1,0 +1,19 @@
+"""Mixture models, all fitted by the core's one EM driver."""
+
+from limner._warnings import CollapseWarning
+from limner.mixture._bernoulli import BernoulliMixture
+from limner.mixture._gaussian import Gaussian
+from limner.mixture._gaussian_mixture import GaussianMixture
+from limner.mixture._independence import IndependenceMixture
+from limner.mixture._markov import MarkovMixture
+from limner.mixture._naive_bayes import NaiveBayes
+
+__all__ = [
+    "BernoulliMixture",
+    "CollapseWarning",
+    "Gaussian",
+    "GaussianMixture",
+    "IndependenceMixture",
+    "MarkovMixture",
+    "NaiveBayes",
+]

@@ -1,0 +1,217 @@
+"""What all models on the EM driver share."""
+
+import warnings
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import DensityMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from limner import _core, _parameters
+from limner._columns import Columns
+from limner._estimator import Estimator, read_only
+from limner._progress import progress_bar
+from limner._tables import as_floats, as_weights
+from limner._warnings import CollapseWarning
+from limner.mixture._criteria import MIXTURE_CRITERIA
+
+
+class Data(NamedTuple):
+    """Observations as the core takes them, and what a fit on them must remember."""
+
+    view: Any
+    rows: int
+    columns: Columns | None = None
+    label_lists: dict[str, list[Any]] | None = None
+
+
+class Distribution(Estimator):
+    """An estimator whose model is a core mixture."""
+
+    def _data_to_score(self, X: Any) -> Data:
+        table = self._table_to_score(X)
+        return Data(table.view, table.values.shape[0])
+
+    def _parameters(self) -> _core.MixtureParameters:
+        parameters: _core.MixtureParameters = self._fitted_model().parameters()
+        return parameters
+
+    def _assign(self, name: str, values: NDArray[Any]) -> None:
+        """Replace one of the core's parameters by values of the same size."""
+        parameters = self._parameters()
+        shape = np.shape(getattr(parameters, name))
+        if values.size != np.prod(shape):
+            raise ValueError(f"the {name} need {np.prod(shape)} values, not {values.size}")
+        setattr(parameters, name, values.reshape(shape))
+        self._model = _core.MixtureModel(parameters)
+
+    def _totals(self, X: Any, sample_weight: Any) -> tuple[float, float, float]:
+        """The weight, the log-likelihood, and the log probability of the likeliest components."""
+        data = self._data_to_score(X)
+        totals: tuple[float, float, float] = self._model.totals(
+            data.view, as_weights(sample_weight, data.rows)
+        )
+        return totals
+
+    @property
+    def n_parameters_(self) -> int:
+        """The number of free parameters."""
+        return int(self._fitted_model().n_parameters)
+
+    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        """Each observation's log density or log probability."""
+        scores: NDArray[np.float64] = self._fitted_model().score_samples(
+            self._data_to_score(X).view
+        )
+        return scores
+
+
+class Density(DensityMixin, Distribution):
+    """A distribution that is fitted by EM, and judged by its likelihood."""
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean log-likelihood."""
+        weight, log_likelihood, _ = self._totals(X, sample_weight)
+        return log_likelihood / weight
+
+    def aic(self, X: Any, sample_weight: Any = None) -> float:
+        """Akaike's criterion; lower is better."""
+        return 2 * (self.n_parameters_ - self._totals(X, sample_weight)[1])
+
+    def bic(self, X: Any, sample_weight: Any = None) -> float:
+        """The Bayesian information criterion; lower is better."""
+        weight, log_likelihood, _ = self._totals(X, sample_weight)
+        return self._bic_penalty(weight) - 2 * log_likelihood
+
+    def _bic_penalty(self, weight: float) -> float:
+        if weight <= 1:
+            raise ValueError(f"sample_weight counts rows, so its total must exceed 1, not {weight}")
+        return self.n_parameters_ * float(np.log(weight))
+
+
+class Mixture(Density):
+    _state_attributes: ClassVar[tuple[str, ...]] = (
+        "converged_",
+        "collapsed_",
+        "n_iter_",
+        "lower_bound_",
+        "lower_bounds_",
+        "log_likelihoods_",
+    )
+    _k_criteria = MIXTURE_CRITERIA
+
+    n_components: int
+    tol: float
+    max_iter: int
+    n_init: int | str
+    random_state: Any
+    warm_start: bool
+    verbose: int
+
+    def _prepare(self, X: Any, options: _core.MixtureOptions, warm: bool) -> Data:
+        """Set the family's own options. If `warm`, X must be read as the fitted model reads it."""
+        raise NotImplementedError
+
+    def _draw(self, components: NDArray[np.intp], rng: np.random.Generator) -> Any:
+        """An observation from each listed component; -1 is the noise."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit by EM. A weight counts an observation that many times; `y` is ignored."""
+        options = _core.MixtureOptions()
+        options.n_components = _parameters.count("n_components", self.n_components)
+        options.tol = _parameters.not_negative("tol", self.tol)
+        options.max_iter = _parameters.count("max_iter", self.max_iter)
+        options.n_init = _parameters.count_or_auto("n_init", self.n_init)
+        options.seed = _parameters.seed_from(self.random_state)
+        warm = _parameters.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
+        data = self._prepare(X, options, warm)
+        if warm:
+            if len(self.weights_) != options.n_components:
+                raise ValueError(f"warm_start needs n_components to stay {len(self.weights_)}")
+            options.start = self._parameters()
+            options.previous_objective = getattr(self, "lower_bound_", None)
+            data = data._replace(columns=self._columns, label_lists=self._label_lists)
+        weights = as_weights(sample_weight, data.rows)
+        with progress_bar(self.verbose, type(self).__name__) as report:
+            result = _core.fit_mixture(data.view, options, weights, report)
+        self._set_fit(
+            result["model"],
+            data.columns,
+            data.label_lists,
+            converged_=result["converged"],
+            collapsed_=result["collapsed"],
+            n_iter_=len(result["objectives"]),
+            lower_bound_=float(result["objectives"][-1]),
+            lower_bounds_=result["objectives"],
+            log_likelihoods_=result["log_likelihoods"],
+        )
+        if result["collapsed"]:
+            warnings.warn(
+                "every start collapsed: a component has shrunk onto a few rows or a plane, so the "
+                "likelihood means nothing; use fewer components, or more starts",
+                CollapseWarning,
+                stacklevel=2,
+            )
+        elif not result["converged"]:
+            warnings.warn(
+                f"{type(self).__name__} did not converge within max_iter={self.max_iter}; "
+                "raise max_iter or tol",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int32]:
+        """Fit, and give each observation's component."""
+        return self.fit(X, sample_weight=sample_weight).predict(X)
+
+    def predict(self, X: Any) -> NDArray[np.int32]:
+        """Each observation's likeliest component, or -1 for the noise."""
+        labels: NDArray[np.int32] = self._fitted_model().predict(self._data_to_score(X).view)
+        return labels
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probability of each component and, in a last column, of any noise."""
+        shares: NDArray[np.float64] = self._fitted_model().predict_proba(
+            self._data_to_score(X).view
+        )
+        return shares
+
+    def icl(self, X: Any, sample_weight: Any = None) -> float:
+        """BIC plus a penalty for overlap: minus twice the log probability of the predictions."""
+        weight, log_likelihood, log_certainty = self._totals(X, sample_weight)
+        return self._bic_penalty(weight) - 2 * (log_likelihood + log_certainty)
+
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[Any, NDArray[np.intp]]:
+        """Random observations, and their components. The seed defaults to the estimator's."""
+        components, rng = self._draw_components(n_samples, random_state)
+        return self._draw(components, rng), components
+
+    def _draw_components(
+        self, n_samples: int, random_state: Any
+    ) -> tuple[NDArray[np.intp], np.random.Generator]:
+        parameters = self._parameters()
+        rng = np.random.default_rng(
+            _parameters.seed_from(self.random_state if random_state is None else random_state)
+        )
+        shares = np.array([*parameters.weights, parameters.noise_weight])
+        counts = rng.multinomial(_parameters.count("n_samples", n_samples), shares / shares.sum())
+        return np.repeat([*range(len(shares) - 1), -1], counts), rng
+
+    @property
+    def weights_(self) -> NDArray[np.float64]:
+        """Each component's share. With any noise's, they sum to 1."""
+        return read_only(np.array(self._parameters().weights))
+
+    @weights_.setter
+    def weights_(self, weights: ArrayLike) -> None:
+        self._assign("weights", as_floats(weights, "weights_"))
+
+
+def given_array(name: str, values: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
+    array = as_floats(values, name).astype(np.float64)
+    if array.shape != shape:
+        raise ValueError(f"{name} should have shape {shape}, not {array.shape}")
+    return array

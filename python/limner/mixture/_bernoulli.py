@@ -1,0 +1,111 @@
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Tags
+
+from limner import _core, _parameters
+from limner._estimator import read_only
+from limner._tables import Table, as_table, check_width
+from limner.mixture._base import Data, Mixture, given_array
+
+
+class BernoulliMixture(Mixture):
+    """A mixture of independent yes-or-no columns, from booleans, numbers or a sparse matrix.
+
+    Parameters
+    ----------
+    n_components : int
+    alpha : float
+        A pseudo-count, added to both the yeses and the noes of each column in each component.
+    binarize : float or None
+        A value above this is a yes. None refuses any value but 0 and 1.
+    weights_init, probabilities_init : arrays or None
+        Parts of the start.
+    tol, max_iter, n_init, random_state, warm_start, verbose
+        As for `GaussianMixture`.
+
+    Attributes
+    ----------
+    probabilities_ : array of shape (n_components, n_features_in_)
+        Of a yes. Assign a whole array to change them.
+    weights_, converged_, n_iter_, n_parameters_, log_likelihoods_
+        As for `GaussianMixture`. `lower_bounds_` includes the pseudo-counts' log prior.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        alpha: float = 0.01,
+        binarize: float | None = 0.0,
+        tol: float = 1e-6,
+        max_iter: int = 1000,
+        n_init: int | str = "auto",
+        weights_init: Any = None,
+        probabilities_init: Any = None,
+        random_state: Any = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.binarize = binarize
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.weights_init = weights_init
+        self.probabilities_init = probabilities_init
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+
+    @property
+    def probabilities_(self) -> NDArray[np.float64]:
+        return read_only(self._parameters().probabilities)
+
+    @probabilities_.setter
+    def probabilities_(self, probabilities: ArrayLike) -> None:
+        self._assign(
+            "probabilities", given_array("probabilities_", probabilities, self.probabilities_.shape)
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _read(self, X: Any, threshold: float | None, as_fitted: bool) -> Table:
+        """Bytes go straight to bits, rather than through floats eight times their size."""
+        if type(X) is np.ndarray and X.ndim == 2 and X.dtype in (np.bool_, np.uint8):
+            table = Table(_core.BitTable(X.view(np.uint8), threshold), X)  # type: ignore[arg-type]
+        else:
+            table = as_table(X, self._columns if as_fitted else None)
+        if as_fitted:
+            check_width(table, self.n_features_in_, type(self).__name__)
+        return table
+
+    def _data_to_score(self, X: Any) -> Data:
+        table = self._read(X, self._fitted_model().threshold, as_fitted=True)
+        return Data(table.view, table.values.shape[0])
+
+    def _prepare(self, X: Any, options: _core.MixtureOptions, warm: bool) -> Data:
+        if self.binarize is not None and not isinstance(self.binarize, Real):
+            raise ValueError(f"binarize must be a number or None, not {self.binarize!r}")
+        options.form = _core.MixtureForm("bernoulli", threshold=self.binarize)
+        options.alpha = _parameters.not_negative("alpha", self.alpha)
+        table = self._read(X, self.binarize, warm)
+        rows, columns = table.values.shape
+        if self.weights_init is not None:
+            options.start.weights = given_array(
+                "weights_init", self.weights_init, (options.n_components,)
+            ).tolist()
+        if self.probabilities_init is not None:
+            options.start.probabilities = given_array(
+                "probabilities_init", self.probabilities_init, (options.n_components, columns)
+            )
+        return Data(table.view, rows, table.columns)
+
+    def _draw(self, components: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.bool_]:
+        return rng.random((len(components), self.n_features_in_)) < self.probabilities_[components]

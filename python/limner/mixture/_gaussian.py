@@ -1,0 +1,190 @@
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+
+from limner import _core, _parameters
+from limner._columns import Columns
+from limner._estimator import read_only
+from limner._tables import as_floats, as_table, as_weights
+from limner.mixture import _numbers
+from limner.mixture._base import Density, given_array
+
+
+class Gaussian(Density):
+    """One multivariate Gaussian, by maximum likelihood. NaN is a gap, and is integrated out.
+
+    Parameters
+    ----------
+    covariance_type : "full", "diag" or "spherical"
+    reg_covar : "auto" or float
+        Added to each variance. "auto" is 1e-9 of the column's own.
+    tol, max_iter
+        For EM, which a full covariance needs if there are gaps.
+
+    Attributes
+    ----------
+    mean_ : array of shape (n_features_in_,)
+    covariance_ : array of shape (n_features_in_, n_features_in_)
+        A matrix whatever the type, divided by n. Assign a whole array to change either.
+    """
+
+    _state_attributes = ("converged_", "n_iter_")
+
+    def __init__(
+        self,
+        covariance_type: str = "full",
+        *,
+        reg_covar: float | str = "auto",
+        tol: float = 1e-13,
+        max_iter: int = 10_000,
+    ) -> None:
+        self.covariance_type = covariance_type
+        self.reg_covar = reg_covar
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """A weight counts a row that many times; `y` is ignored."""
+        options = _core.MixtureOptions()
+        kind = _parameters.one_of(
+            "covariance_type", self.covariance_type, _numbers.COVARIANCE_TYPES
+        )
+        options.form = _core.MixtureForm("gaussian", "full" if kind == "tied" else kind)
+        options.reg_covar = _parameters.regularisation(self.reg_covar)
+        options.tol = _parameters.not_negative("tol", self.tol)
+        options.max_iter = _parameters.count("max_iter", self.max_iter)
+        table = as_table(X)
+        result = _core.fit_mixture(
+            table.view, options, as_weights(sample_weight, table.values.shape[0]), None
+        )
+        self._set_fit(
+            result["model"],
+            table.columns,
+            converged_=result["converged"],
+            n_iter_=len(result["objectives"]),
+        )
+        if not result["converged"]:
+            warnings.warn(
+                f"Gaussian did not converge within max_iter={self.max_iter}; raise max_iter or tol",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    @property
+    def mean_(self) -> NDArray[np.float64]:
+        return read_only(self._parameters().means[0])
+
+    @mean_.setter
+    def mean_(self, mean: ArrayLike) -> None:
+        self._assign("means", given_array("mean_", mean, self.mean_.shape))
+
+    @property
+    def covariance_(self) -> NDArray[np.float64]:
+        parameters = self._parameters()
+        stored = parameters.covariances[0]
+        is_matrix = parameters.form.covariance == "full"
+        return read_only(stored.reshape(self.n_features_in_, -1) if is_matrix else np.diag(stored))
+
+    @covariance_.setter
+    def covariance_(self, covariance: ArrayLike) -> None:
+        matrix = given_array("covariance_", covariance, self.covariance_.shape)
+        self._model = _model_of(self.mean_, matrix, "full")
+
+    def mahalanobis(self, X: Any) -> NDArray[np.float64]:
+        """Each row's squared Mahalanobis distance from the mean, over the columns that it has."""
+        table = self._table_to_score(X)
+        log_densities = self._model.score_samples(table.view)
+        gaps = np.isnan(table.values)
+        peaks = self._model.score_samples(
+            np.where(gaps if gaps.any() else gaps[:1], np.nan, self.mean_)
+        )
+        squared: NDArray[np.float64] = np.maximum(2 * (peaks - log_densities), 0)
+        return squared
+
+    def marginal(self, columns: Sequence[int | str] | int | str) -> Self:
+        """The Gaussian of some columns, by name or position."""
+        kept = self._positions(
+            [columns] if isinstance(columns, (str, int, np.integer)) else columns
+        )
+        return self._over(kept, self.mean_[kept], self.covariance_[np.ix_(kept, kept)])
+
+    def conditional(self, given: Mapping[Any, float]) -> Self:
+        """The Gaussian of the other columns, given the values of some, by name or position."""
+        known = self._positions(list(given.keys()))
+        rest = [place for place in range(self.n_features_in_) if place not in known]
+        values = as_floats([value for _, value in given.items()], "given")
+        if not np.isfinite(values).all():
+            raise ValueError(f"given must hold finite numbers, not {dict(given)}")
+        mean, covariance = self.mean_, self.covariance_
+        across = covariance[np.ix_(known, rest)]
+        slopes = np.linalg.solve(covariance[np.ix_(known, known)], across)
+        return self._over(
+            rest,
+            mean[rest] + (values - mean[known]) @ slopes,
+            covariance[np.ix_(rest, rest)] - across.T @ slopes,
+        )
+
+    def impute(self, X: Any) -> Any:
+        """A copy of X, an array or a frame, with each gap at its expected value."""
+        return _numbers.imputed(self, X)
+
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> NDArray[np.float64]:
+        """Random rows."""
+        components = np.zeros(_parameters.count("n_samples", n_samples), dtype=np.intp)
+        rng = np.random.default_rng(_parameters.seed_from(random_state))
+        return _numbers.draw_numbers(self._parameters(), components, rng)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _positions(self, columns: Sequence[Any]) -> list[int]:
+        count = self.n_features_in_
+        position_of: dict[Any, int] = {place: place for place in range(count)}
+        if self._columns is not None:
+            position_of |= {label: place for place, label in enumerate(self._columns.labels)}
+        positions = []
+        for column in columns:
+            position = position_of.get(str(column), position_of.get(column))
+            if position is None or position in positions:
+                raise ValueError(f"column {column!r} is not among the {count}, or is named twice")
+            positions.append(position)
+        return positions
+
+    def _over(
+        self, kept: list[int], mean: NDArray[np.float64], covariance: NDArray[np.float64]
+    ) -> Self:
+        if not kept:
+            raise ValueError("at least one column must be left")
+        old = self._columns
+        columns = (
+            None if old is None else Columns(tuple(old.labels[place] for place in kept), old.named)
+        )
+        result: Self = clone(self)
+        result._set_fit(
+            _model_of(mean, covariance, self._parameters().form.covariance),
+            columns,
+            converged_=True,
+            n_iter_=0,
+        )
+        return result
+
+
+def _model_of(
+    mean: NDArray[np.float64], covariance: NDArray[np.float64], kind: str
+) -> _core.MixtureModel:
+    parameters = _core.MixtureParameters()
+    parameters.form = _core.MixtureForm("gaussian", kind)
+    parameters.weights = [1.0]
+    parameters.means = mean[None]
+    parameters.covariances = (covariance.ravel() if kind == "full" else covariance.diagonal())[None]
+    parameters.probabilities = np.empty((1, 0))
+    return _core.MixtureModel(parameters)

@@ -1,0 +1,175 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Tags
+
+from limner import _core, _parameters
+from limner._estimator import read_only
+from limner._tables import as_table
+from limner.mixture import _numbers
+from limner.mixture._base import Data, Mixture, given_array
+
+_SEEDINGS = {
+    "kmeans": _core.MixtureSeeding.kmeans,
+    "k-means++": _core.MixtureSeeding.kmeans_plus_plus,
+    "random_from_data": _core.MixtureSeeding.random_rows,
+    "random": _core.MixtureSeeding.random_labels,
+}
+
+
+class GaussianMixture(Mixture):
+    """A mixture of Gaussians. NaN is a gap, and is integrated out exactly.
+
+    Parameters
+    ----------
+    n_components : int
+    covariance_type : "full", "tied", "diag" or "spherical"
+    tol : float
+        Stop once a round changes the mean log-likelihood by less than this.
+    reg_covar : "auto" or float
+        Added to each variance. "auto" is 1e-9 of the column's own, so units do not matter.
+    max_iter : int
+        The most rounds in a start. Reaching it unconverged is a warning.
+    n_init : "auto" or int
+        Starts to run to the end. "auto" tries six briefly and goes on from the best.
+    init_params : "kmeans", "k-means++", "random_from_data" or "random"
+        How a start groups the standardised rows. With "kmeans", later starts vary: some whiten
+        the rows first, and some stop at the seeds.
+    weights_init, means_init, precisions_init : arrays or None
+        Parts of the start, as in scikit-learn.
+    random_state : None, int, RandomState or Generator
+    warm_start : bool
+        Let each `fit` carry on from the last.
+    verbose : bool
+        Show a progress bar. `verbose_interval` is accepted as in scikit-learn, and changes nothing.
+    noise : bool
+        Add a broad component for outliers, which get the label -1.
+
+    Attributes
+    ----------
+    weights_, means_, covariances_ : arrays
+        In scikit-learn's shapes. Assign a whole array to change one.
+    precisions_, precisions_cholesky_ : arrays
+    noise_weight_ : float
+    converged_, collapsed_ : bool
+    n_iter_, n_parameters_ : int
+    log_likelihoods_ : array of shape (n_iter_,)
+        The log-likelihood as each round began. `lower_bounds_` has it for each row, and
+        `lower_bound_` the last of those.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        covariance_type: str = "full",
+        tol: float = 1e-6,
+        reg_covar: float | str = "auto",
+        max_iter: int = 1000,
+        n_init: int | str = "auto",
+        init_params: str = "kmeans",
+        weights_init: Any = None,
+        means_init: Any = None,
+        precisions_init: Any = None,
+        random_state: Any = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        verbose_interval: int = 10,
+        noise: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
+        self.noise = noise
+
+    def impute(self, X: Any) -> Any:
+        """A copy of X, an array or a frame, with each gap at its expected value."""
+        return _numbers.imputed(self, X)
+
+    @property
+    def noise_weight_(self) -> float:
+        """The noise's share; 0 without `noise`."""
+        return self._parameters().noise_weight
+
+    @property
+    def means_(self) -> NDArray[np.float64]:
+        return read_only(self._parameters().means)
+
+    @means_.setter
+    def means_(self, means: ArrayLike) -> None:
+        self._assign("means", given_array("means_", means, self.means_.shape))
+
+    @property
+    def covariances_(self) -> NDArray[np.float64]:
+        return read_only(_numbers.shown_covariances(self._parameters()))
+
+    @covariances_.setter
+    def covariances_(self, covariances: ArrayLike) -> None:
+        shown = given_array("covariances_", covariances, self.covariances_.shape)
+        self._assign(
+            "covariances", _numbers.stored_covariances(shown, self._kind, *self.means_.shape)
+        )
+
+    @property
+    def precisions_(self) -> NDArray[np.float64]:
+        return read_only(_numbers.inverted(self.covariances_, self._kind))
+
+    @property
+    def precisions_cholesky_(self) -> NDArray[np.float64]:
+        if self._kind in ("diag", "spherical"):
+            return read_only(self.covariances_**-0.5)
+        return read_only(np.triu(np.linalg.inv(np.linalg.cholesky(self.covariances_)).mT))
+
+    @property
+    def _kind(self) -> str:
+        return self._parameters().form.covariance
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _prepare(self, X: Any, options: _core.MixtureOptions, warm: bool) -> Data:
+        kind = _parameters.one_of(
+            "covariance_type", self.covariance_type, _numbers.COVARIANCE_TYPES
+        )
+        _parameters.count("verbose_interval", self.verbose_interval)
+        options.form = _core.MixtureForm("gaussian", kind)
+        options.noise = _parameters.flag("noise", self.noise)
+        options.reg_covar = _parameters.regularisation(self.reg_covar)
+        options.seeding = _SEEDINGS[_parameters.one_of("init_params", self.init_params, _SEEDINGS)]
+        if warm and kind != self._kind:
+            raise ValueError(f"warm_start needs covariance_type to stay {self._kind!r}")
+        table = self._table_to_score(X) if warm else as_table(X)
+        rows, columns = table.values.shape
+        components, start = options.n_components, options.start
+        if self.weights_init is not None:
+            start.weights = given_array("weights_init", self.weights_init, (components,)).tolist()
+        if self.means_init is not None:
+            means = as_table(self.means_init, table.columns, "means_init").values
+            start.means = given_array("means_init", means, (components, columns))
+        if self.precisions_init is not None:
+            shape = _numbers.covariance_shape(kind, components, columns)
+            precisions = given_array("precisions_init", self.precisions_init, shape)
+            spectrum = np.linalg.eigvalsh(precisions) if kind in ("full", "tied") else precisions
+            if not (spectrum > 0).all():
+                raise ValueError("precisions_init must be positive definite")
+            start.covariances = _numbers.stored_covariances(
+                _numbers.inverted(precisions, kind), kind, components, columns
+            )
+        return Data(table.view, rows, table.columns)
+
+    def _draw(self, components: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.float64]:
+        return _numbers.draw_numbers(self._parameters(), components, rng)

@@ -1,0 +1,175 @@
+"""Tables whose columns are independent within a class: for latent classes and naive Bayes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import Tags
+
+from limner import _core, _parameters
+from limner._encoding import NOMINAL, NUMBER, Column, Encoding, distinct_values, kind_of, label_text
+from limner._estimator import read_only
+from limner._labels import label_array, ordered_labels
+from limner._tables import as_table, encoded_table, mixed_columns
+from limner.mixture import _numbers
+from limner.mixture._base import Data, Distribution
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class MixedModel(Distribution):
+    """The label lists hold each category column's labels, under its position."""
+
+    alpha: float
+    reg_covar: float | str
+    categorical: Any
+
+    @property
+    def means_(self) -> NDArray[np.float64]:
+        """A row for each component, and a column for each column of numbers, in their order."""
+        return read_only(self._parameters().means)
+
+    @property
+    def variances_(self) -> NDArray[np.float64]:
+        """Likewise."""
+        return read_only(self._parameters().covariances)
+
+    @property
+    def probabilities_(self) -> dict[Any, pd.DataFrame]:
+        """For each category column, a frame with a row for each component and a column a label."""
+        import pandas as pd
+
+        names = self._column_names()
+        return {
+            names[place]: pd.DataFrame(read_only(table), columns=labels, copy=False)
+            for place, (labels, table) in self._category_tables().items()
+        }
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _column_names(self) -> list[Any]:
+        named = self._columns is not None and self._columns.named
+        return list(self.feature_names_in_ if named else range(self.n_features_in_))
+
+    def _category_tables(self) -> dict[int, tuple[NDArray[Any], NDArray[np.float64]]]:
+        """By position: each category column's labels, and their probabilities."""
+        parameters = self._parameters()
+        levels, lists = parameters.form.levels, self._label_lists or {}
+        tables = np.split(parameters.probabilities, np.cumsum(levels)[:-1], axis=1)
+        return {
+            place: (label_array(lists[str(place)]), table)
+            for place, table in enumerate(tables)
+            if levels[place]
+        }
+
+    def _read_to_fit(self, X: Any, options: _core.MixtureOptions, warm: bool) -> Data:
+        options.alpha = _parameters.not_negative("alpha", self.alpha)
+        options.reg_covar = _parameters.regularisation(self.reg_covar)
+        if warm:
+            table = self._table_to_score(X)
+            options.form = self._parameters().form
+            for place in np.flatnonzero(options.form.levels):
+                if (table.values[:, place] < 0).any():
+                    raise ValueError(
+                        f"column {self._column_names()[place]!r} has a new category, "
+ "so warm_start cannot carry on; fit anew"
+                    )
+            return Data(table.view, len(table.values))
+        if self.categorical is None and _is_plain_numbers(X):
+            table, lists = as_table(X), {}
+        else:
+            parts, columns = mixed_columns(X, None, "X")
+            chosen = _chosen_positions(self.categorical, columns.labels)
+            lists = {
+                str(place): _labels_of(part)
+                for place, part in enumerate(parts)
+                if place in chosen or _is_category(part)
+            }
+            texts = tuple(
+                tuple(map(label_text, lists.get(str(place), ()))) for place in range(len(parts))
+            )
+            encoding = Encoding(tuple(NOMINAL if labels else NUMBER for labels in texts), texts)
+            table = encoded_table(parts, replace(columns, encoding=encoding), "X")
+        levels = [len(lists.get(str(place), ())) for place in range(table.values.shape[1])]
+        options.form = _core.MixtureForm("independence", levels=levels or [0])
+        return Data(table.view, len(table.values), table.columns, lists or None)
+
+    def _draw(self, components: NDArray[np.intp], rng: np.random.Generator) -> pd.DataFrame:
+        import pandas as pd
+
+        numbers = iter(_numbers.draw_numbers(self._parameters(), components, rng).T)
+        drawn = {}
+        for place, (labels, table) in self._category_tables().items():
+            # Component -1, the noise, is even over the categories.
+            cumulative = np.vstack([table, np.full(len(labels), 1 / len(labels))]).cumsum(axis=1)
+            codes = np.empty(len(components), dtype=np.intp)
+            for component in np.unique(components):
+                own = components == component
+                codes[own] = cumulative[component, :-1].searchsorted(rng.random(own.sum()), "right")
+            drawn[place] = labels[codes]
+        return pd.DataFrame(
+            {
+                name: drawn[place] if place in drawn else next(numbers)
+                for place, name in enumerate(self._column_names())
+            }
+        )
+
+
+def _is_binary(values: NDArray[Any]) -> bool:
+    # A few rows settle most columns.
+    return all(((part == 0) | (part == 1) | np.isnan(part)).all() for part in (values[:16], values))
+
+
+def _is_plain_numbers(X: Any) -> bool:
+    """Whether X is an array that needs no encoding, and so can be used in place."""
+    if not isinstance(X, np.ndarray) or X.dtype.kind != "f" or X.ndim != 2:
+        return False
+    return not any(map(_is_binary, np.asarray(X).T))
+
+
+def _is_category(column: Column) -> bool:
+    values = column.values
+    if kind_of([column]) != NUMBER:
+        return True
+    return (
+        _is_binary(values)
+        if isinstance(values, np.ndarray)
+        else set(ordered_labels(distinct_values(column))) <= {0, 1}
+    )
+
+
+def _labels_of(column: Column) -> list[Any]:
+    found = ordered_labels(distinct_values(column))
+    labels = [
+        int(label) if isinstance(label, float) and label.is_integer() else label for label in found
+    ]
+    if not labels and len(column.values):
+        raise ValueError(f"column {column.name!r} of X has no values, only gaps; drop it")
+    return list({label_text(label): label for label in labels}.values())
+
+
+def _chosen_positions(categorical: Any, names: tuple[str, ...]) -> set[int]:
+    if isinstance(categorical, str) and categorical == "all":
+        return set(range(len(names)))
+    chosen = set()
+    for column in (
+        [categorical]
+        if isinstance(categorical, str)
+        else ()
+        if categorical is None
+        else categorical
+    ):
+        if str(column) in names:
+            chosen.add(names.index(str(column)))
+        elif isinstance(column, (int, np.integer)) and 0 <= column < len(names):
+            chosen.add(int(column))
+        else:
+            raise ValueError(f"categorical names column {column!r}, which X does not have")
+    return chosen

@@ -1,0 +1,88 @@
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from limner import _core
+from limner._encoding import is_gap
+from limner._estimator import read_only
+from limner._labels import label_array, ordered_labels
+from limner._tables import as_weights
+from limner.mixture._mixed import MixedModel
+
+
+class NaiveBayes(ClassifierMixin, MixedModel):
+    """`IndependenceMixture` with the class observed: numbers, categories and gaps in one model.
+
+    Parameters
+    ----------
+    alpha : float
+        A pseudo-count, added to each category in each class.
+    categorical, reg_covar
+        As for `IndependenceMixture`.
+
+    Attributes
+    ----------
+    classes_ : array
+    weights_ : array
+        Each class's share.
+    means_, variances_, probabilities_
+        As for `IndependenceMixture`, with the classes in the order of `classes_`.
+    """
+
+    def __init__(
+        self, alpha: float = 1.0, *, categorical: Any = None, reg_covar: float | str = "auto"
+    ) -> None:
+        self.alpha = alpha
+        self.categorical = categorical
+        self.reg_covar = reg_covar
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Count each class's values. A weight counts a row that many times."""
+        import pandas as pd
+
+        options = _core.MixtureOptions()
+        data = self._read_to_fit(X, options, warm=False)
+        codes, found = pd.factorize(column_or_1d(y, warn=True), use_na_sentinel=False)
+        if any(map(is_gap, found)):
+            raise ValueError("y has a missing class, or NaN; drop those rows")
+        if found.dtype.kind in "fc":
+            check_classification_targets(found)
+        classes = ordered_labels(found)
+        code_of = {label: code for code, label in enumerate(classes)}
+        options.n_components = max(len(classes), 1)
+        codes = np.array([code_of[label] for label in found.tolist()], dtype=np.int32)[codes]
+        model = _core.fit_labelled_mixture(
+            data.view, codes, options, as_weights(sample_weight, data.rows)
+        )
+        self._set_fit(model, data.columns, (data.label_lists or {}) | {"classes": classes})
+        return self
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        self._fitted_model()
+        return read_only(label_array((self._label_lists or {})["classes"]))
+
+    @property
+    def weights_(self) -> NDArray[np.float64]:
+        return read_only(np.array(self._parameters().weights))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's likeliest class."""
+        classes: NDArray[Any] = self.classes_[self._model.predict(self._data_to_score(X).view)]
+        return classes
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probability of each class."""
+        shares: NDArray[np.float64] = self._fitted_model().predict_proba(
+            self._data_to_score(X).view
+        )
+        return shares
+
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        """Its log; minus infinity below about -700."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))

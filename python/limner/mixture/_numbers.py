@@ -1,0 +1,87 @@
+"""Columns of numbers: their covariances in scikit-learn's shapes, and drawing from them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limner import _core
+from limner._columns import Columns
+from limner._tables import as_frame
+from limner.mixture._base import Distribution
+
+COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
+
+Floats = NDArray[np.float64]
+
+
+def covariance_shape(kind: str, components: int, columns: int) -> tuple[int, ...]:
+    return {
+        "full": (components, columns, columns),
+        "tied": (columns, columns),
+        "diag": (components, columns),
+        "spherical": (components,),
+    }[kind]
+
+
+def shown_covariances(parameters: _core.MixtureParameters) -> Floats:
+    kind, stored = parameters.form.covariance, parameters.covariances
+    shared = {"tied": stored[0], "spherical": stored[:, 0]}.get(kind, stored)
+    return shared.reshape(covariance_shape(kind, *parameters.means.shape))
+
+
+def stored_covariances(shown: Floats, kind: str, components: int, columns: int) -> Floats:
+    """The core keeps a row for each component, even where they share their values."""
+    if kind == "spherical":
+        return shown[:, None].repeat(columns, axis=1)
+    return (
+        np.tile(shown.ravel(), (components, 1)) if kind == "tied" else shown.reshape(components, -1)
+    )
+
+
+def inverted(values: Floats, kind: str) -> Floats:
+    """Precisions from covariances, or the reverse."""
+    return np.linalg.inv(values) if kind in ("full", "tied") else 1 / values  # type: ignore[return-value]
+
+
+def draw_numbers(
+    parameters: _core.MixtureParameters, components: NDArray[np.intp], rng: np.random.Generator
+) -> Floats:
+    means, covariances = parameters.means, parameters.covariances
+    columns = means.shape[1]
+    drawn = rng.standard_normal((len(components), columns))
+    for component, (mean, covariance) in enumerate(zip(means, covariances, strict=True)):
+        own = components == component
+        if parameters.form.covariance in ("full", "tied"):
+            drawn[own] = mean + drawn[own] @ np.linalg.cholesky(covariance.reshape(columns, -1)).T
+        else:
+            drawn[own] = mean + drawn[own] * np.sqrt(covariance)
+    if columns and (noise := components < 0).any():
+        low, high = parameters.noise_box
+        place = rng.uniform(-_core.NOISE_TAIL, 1 + _core.NOISE_TAIL, (noise.sum(), columns))
+        inside = place.clip(0, 1)
+        beyond = (place - inside) / (1 - abs(place - inside) / _core.NOISE_TAIL)
+        drawn[noise] = low + (inside + beyond) * (high - low)
+    return drawn
+
+
+def imputed(model: Distribution, X: Any) -> Any:
+    """X, a table of numbers, with its gaps filled."""
+    filled = model._fitted_model().impute(model._data_to_score(X).view)
+    frame = with_columns_replaced(X, model._columns, dict(enumerate(filled.T)))
+    return filled if frame is None else frame
+
+
+def with_columns_replaced(X: Any, fitted_on: Columns | None, values: dict[int, Any]) -> Any:
+    """A copy of the frame X with new values for some fitted columns; None if X is no frame."""
+    import narwhals as nw
+
+    if (frame := as_frame(X)) is None:
+        return None
+    positions = None if fitted_on is None else fitted_on.positions_in(Columns.of(frame.columns))
+    names = [frame.columns[place if positions is None else positions[place]] for place in values]
+    series = [
+        nw.new_series(name, column, backend=frame.implementation)
+        for name, column in zip(names, values.values(), strict=True)
+    ]
+    return frame.with_columns(*series).to_native()
