@@ -1,7 +1,10 @@
 """Encoding a table of numbers, categories and gaps as floats. Categories are matched by label."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
 from numbers import Real
 from typing import Any, Self
 
@@ -23,6 +26,28 @@ class Column:
     values: NDArray[np.float64] | list[Any]
     is_category: bool = False
     order: Sequence[Any] | None = None
+
+    @cached_property
+    def factors(self) -> tuple[list[Any], NDArray[np.intp]]:
+        """The distinct values, and each row's place among them."""
+        values = self.values
+        if isinstance(values, list):
+            places: defaultdict[Any, int] = defaultdict(count().__next__)
+            try:
+                inverse = np.fromiter(map(places.__getitem__, values), np.intp, len(values))
+            except TypeError:
+                raise TypeError(
+                    f"column {self.name!r}: an argument must be a string or a number"
+                ) from None
+            return list(places), inverse
+        # Small codes, the usual case, are counted rather than sorted.
+        if len(values) and 0 <= values.min() <= values.max() < len(values):
+            whole = values.astype(np.intp)
+            if (whole == values).all():
+                seen = np.bincount(whole) > 0
+                return np.flatnonzero(seen).tolist(), (seen.cumsum() - 1)[whole]
+        distinct, inverse = np.unique(values, return_inverse=True)
+        return distinct.tolist(), inverse
 
 
 def columns_of_frame(frame: Any) -> list[Column]:
@@ -60,10 +85,8 @@ def _order_of(series: Any) -> list[Any]:
 
 def columns_of_array(array: NDArray[Any], names: Sequence[str]) -> list[Column]:
     is_numeric = array.dtype.kind in "iuf"
-    return [
-        Column(name, values.astype(np.float64) if is_numeric else values.tolist())
-        for name, values in zip(names, array.T, strict=True)
-    ]
+    by_column = np.ascontiguousarray(array.T, np.float64) if is_numeric else array.T.tolist()
+    return [Column(name, values) for name, values in zip(names, by_column, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -83,7 +106,7 @@ class Encoding:
                 next(p.order for p in parts if p.order is not None) if kind == ORDERED else None
             )
             if kind == NOMINAL:
-                values = [value for part in parts for value in distinct_values(part)]
+                values = [value for part in parts for value in part.factors[0]]
             kinds.append(kind)
             labels.append(
                 tuple(dict.fromkeys(label_text(v) for v in values or () if not is_gap(v)))
@@ -97,12 +120,12 @@ class Encoding:
                 f"X has {len(columns)} features, but the model is "
                 f"expecting {len(self.kinds)} features as input"
             )
-        encoded = np.empty((len(columns[0].values) if columns else 0, len(columns)))
+        encoded = np.empty((len(columns[0].values) if columns else 0, len(columns)), order="F")
         for place, (column, kind, labels) in enumerate(
             zip(columns, self.kinds, self.labels, strict=True)
         ):
             encoded[:, place] = _numbers(column) if kind == NUMBER else _codes(column, kind, labels)
-        return encoded
+        return np.ascontiguousarray(encoded)
 
     def store(self, state: _core.ModelState) -> None:
         state.set_texts("columns/kinds", self.kinds)
@@ -111,27 +134,16 @@ class Encoding:
                 state.set_texts(f"columns/categories/{place}", labels)
 
     @classmethod
-    def stored_in(cls, stored: dict[str, Any], count: int) -> Self | None:
+    def stored_in(cls, stored: dict[str, Any], width: int) -> Self | None:
         """`stored` holds the state's arrays under "columns/"."""
         kinds = stored.get("kinds")
         if kinds is None:
             return None
-        labels = [stored.get(f"categories/{place}", []) for place in range(count)]
+        labels = [stored.get(f"categories/{place}", []) for place in range(width)]
         are_texts = all(isinstance(texts, list) for texts in [kinds, *labels])
-        if not are_texts or len(kinds) != count or not set(kinds) <= {NUMBER, NOMINAL, ORDERED}:
-            raise _core.ModelFileError(f"the model's column kinds do not fit its {count} columns")
+        if not are_texts or len(kinds) != width or not set(kinds) <= {NUMBER, NOMINAL, ORDERED}:
+            raise _core.ModelFileError(f"the model's column kinds do not fit its {width} columns")
         return cls(tuple(kinds), tuple(map(tuple, labels)))
-
-
-def distinct_values(column: Column) -> Iterable[Any]:
-    if isinstance(column.values, np.ndarray):
-        return np.unique(column.values).tolist()  # type: ignore[no-any-return]
-    try:
-        return dict.fromkeys(column.values)
-    except TypeError:
-        raise TypeError(
-            f"column {column.name!r}: an argument must be a string or a number"
-        ) from None
 
 
 def is_gap(value: Any) -> bool:
@@ -154,7 +166,7 @@ def kind_of(parts: Sequence[Column]) -> str:
         return ORDERED
     listed = (part for part in parts if isinstance(part.values, list))
     has_labels = any(
-        part.is_category or not all(map(_is_number, distinct_values(part))) for part in listed
+        part.is_category or not all(map(_is_number, part.factors[0])) for part in listed
     )
     return NOMINAL if has_labels else NUMBER
 
@@ -170,16 +182,13 @@ def _numbers(column: Column) -> Any:
     return [np.nan if is_gap(value) else value for value in column.values]
 
 
-def _codes(column: Column, kind: str, labels: Sequence[str]) -> Any:
-    code_of_label = {label: float(code) for code, label in enumerate(labels)}
-    code_of = {}
-    for value in distinct_values(column):
-        code_of[value] = np.nan if is_gap(value) else code_of_label.get(label_text(value), UNSEEN)
-        if kind == ORDERED and code_of[value] == UNSEEN:
-            raise ValueError(
-                f"column {column.name!r} has {value!r}, which has no place in its order"
-            )
-    if isinstance(column.values, list):
-        return [code_of[value] for value in column.values]
-    # The distinct floats ascend, with any NaN last.
-    return np.array(list(code_of.values()))[np.searchsorted(list(code_of), column.values)]
+def _codes(column: Column, kind: str, labels: Sequence[str]) -> NDArray[np.float64]:
+    code_of = {label: float(code) for code, label in enumerate(labels)}
+    distinct, inverse = column.factors
+    codes = [
+        np.nan if is_gap(value) else code_of.get(label_text(value), UNSEEN) for value in distinct
+    ]
+    if kind == ORDERED and UNSEEN in codes:
+        stray = distinct[codes.index(UNSEEN)]
+        raise ValueError(f"column {column.name!r} has {stray!r}, which has no place in its order")
+    return np.array(codes)[inverse]

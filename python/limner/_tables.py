@@ -163,7 +163,7 @@ def mixed_columns(X: Any, fitted_on: Columns | None, name: str) -> tuple[list[Co
         return columns_of_frame(frame), columns
     # A list that mixes numbers with text would become all text.
     array = np.array(X, dtype=object) if isinstance(X, (list, tuple)) else np.asarray(X)
-    if array.dtype.kind not in "OUb":
+    if array.dtype.kind not in "OUb" and not (type(X) is np.ndarray and array.dtype.kind in "iu"):
         array = as_floats(X, name)
     check_two_dimensions(array.shape, name)
     is_fitted_width = fitted_on is not None and len(fitted_on.labels) == array.shape[1]

@@ -50,7 +50,8 @@ std::vector<std::size_t> draw_distinct(std::size_t items, Weights weights, std::
   }
   std::vector<std::size_t> drawn(std::min(count, clocks.size()));
   const auto last = clocks.begin() + static_cast<std::ptrdiff_t>(drawn.size());
-  std::partial_sort(clocks.begin(), last, clocks.end());
+  std::nth_element(clocks.begin(), last, clocks.end());
+  std::sort(clocks.begin(), last);
   std::transform(clocks.begin(), last, drawn.begin(), [](auto clock) { return clock.second; });
   return drawn;
 }

@@ -28,7 +28,7 @@ inline void sum_events(const Events& shared, RowList list, const double* table, 
                        double* out) {
   const Events events = shared;
   for_each_run(lanes, [&](size_t lane, auto run) LIMNER_INLINE_LAMBDA {
- constexpr size_t width = decltype(run)::value;
+    constexpr size_t width = decltype(run)::value;
     for (size_t place = 0; place < list.count; ++place) {
       const size_t row = row_at(list, place);
       Doubles sums[width];
@@ -50,7 +50,7 @@ inline void count_events(const Events& shared, RowList list, const double* share
                          double* counts) {
   const Events events = shared;
   for_each_run(lanes, [&](size_t lane, auto run) LIMNER_INLINE_LAMBDA {
- constexpr size_t width = decltype(run)::value;
+    constexpr size_t width = decltype(run)::value;
     for (size_t place = 0; place < list.count; ++place) {
       const size_t row = row_at(list, place);
       Doubles share[width];
@@ -67,32 +67,53 @@ inline void count_events(const Events& shared, RowList list, const double* share
   });
 }
 
-inline void sum_nibbles(const std::uint32_t* bits, size_t words, RowList list, const double* table,
-                        size_t lanes, double* out) {
-  constexpr size_t nibbles = 8;
-  for_each_run(lanes, [&](size_t lane, auto run) LIMNER_INLINE_LAMBDA {
- constexpr size_t width = decltype(run)::value;
-    // One word's part of the table stays in cache while all the rows pass.
-    for (size_t word = 0; word < words; ++word) {
-      const double* part = table + word * nibbles * 16 * lanes + lane;
-      for (size_t place = 0; place < list.count; ++place) {
-        const size_t value = bits[row_at(list, place) * words + word];
-        double* own = out + place * lanes + lane;
-        Doubles sums[width];
-        LIMNER_UNROLL
-        for (size_t v = 0; v < width; ++v)
-          sums[v] = word == 0 ? Doubles(0.0) : load(own + v * double_lanes);
-        LIMNER_UNROLL
-        for (size_t nibble = 0; nibble < nibbles; ++nibble) {
-          const double* values = part + (nibble * 16 + (value >> 4 * nibble & 15)) * lanes;
-          LIMNER_UNROLL
-          for (size_t v = 0; v < width; ++v) sums[v] += load(values + v * double_lanes);
-        }
-        LIMNER_UNROLL
-        for (size_t v = 0; v < width; ++v) sums[v].store_unaligned(own + v * double_lanes);
+/// Adds one word's eight entries to each row's sums, for `Width` vectors of lanes.
+template <size_t Width>
+LIMNER_INLINE void add_word(const std::uint32_t* values, size_t count, const double* entries,
+                            bool first_word, size_t lanes, double* out) {
+  for (size_t place = 0; place < count; ++place, out += lanes) {
+    const size_t value = values[place];
+    Doubles sums[Width];
+    LIMNER_UNROLL
+    for (size_t v = 0; v < Width; ++v)
+      sums[v] = first_word ? Doubles(0.0) : load(out + v * double_lanes);
+    LIMNER_UNROLL
+    for (size_t nibble = 0; nibble < 8; ++nibble) {
+      const double* entry = entries + (nibble * 16 + (value >> 4 * nibble & 15)) * padding;
+      LIMNER_UNROLL
+      for (size_t v = 0; v < Width; ++v) {
+        const size_t lane = v * double_lanes;
+        sums[v] += load(entry + lane / padding * padding * nibble_entries + lane % padding);
       }
     }
-  });
+    LIMNER_UNROLL
+    for (size_t v = 0; v < Width; ++v) sums[v].store_unaligned(out + v * double_lanes);
+  }
+}
+
+inline void sum_nibbles(const std::uint32_t* bits, size_t words, RowList list, const double* table,
+                        size_t lanes, double* out) {
+  // One word's entries, and these rows' sums, stay in the first cache together.
+  constexpr size_t batch = 128;
+  constexpr size_t span = 16;
+  for (size_t first = 0; first < list.count; first += batch) {
+    const size_t count = smaller(batch, list.count - first);
+    for (size_t start = 0; start < words; start += span) {
+      const size_t width = smaller(span, words - start);
+      std::uint32_t by_word[span][batch];
+      for (size_t place = 0; place < count; ++place) {
+        const std::uint32_t* row = bits + row_at(list, first + place) * words + start;
+        for (size_t word = 0; word < width; ++word) by_word[word][place] = row[word];
+      }
+      for_each_run(lanes, [&](size_t lane, auto run) LIMNER_INLINE_LAMBDA {
+        for (size_t word = 0; word < width; ++word) {
+          add_word<decltype(run)::value>(by_word[word], count,
+                                         table + ((start + word) * lanes + lane) * nibble_entries,
+                                         start + word == 0, lanes, out + first * lanes + lane);
+        }
+      });
+    }
+  }
 }
 
 /// Each byte's bits as doubles.

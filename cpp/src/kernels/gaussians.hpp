@@ -36,16 +36,22 @@ LIMNER_INLINE void add_gaussian_rows(const double* panel, size_t first, size_t c
     Doubles white[whitener_band][Width];
     LIMNER_UNROLL
     for (size_t i = 0; i < whitener_band * Width; ++i) white[i / Width][i % Width] = Doubles(0.0);
-    for (size_t column = 0; column < smaller(top + whitener_band, columns);
-         ++column, factor += whitener_band) {
+    const auto add_column = [&](size_t column, size_t first_row) LIMNER_INLINE_LAMBDA {
       LIMNER_UNROLL
-      for (size_t i = 0; i < whitener_band; ++i) {
+      for (size_t i = first_row; i < whitener_band; ++i) {
         LIMNER_UNROLL
         for (size_t v = 0; v < Width; ++v) {
           white[i][v] = xsimd::fma(load(room + (column * Width + v) * double_lanes),
                                    Doubles(factor[i]), white[i][v]);
         }
       }
+      factor += whitener_band;
+    };
+    for (size_t column = 0; column < top; ++column) add_column(column, 0);
+    // The band's last block is a triangle.
+    LIMNER_UNROLL
+    for (size_t i = 0; i < whitener_band; ++i) {
+      if (top + i < columns) add_column(top + i, i);
     }
     LIMNER_UNROLL
     for (size_t i = 0; i < whitener_band; ++i) {
@@ -147,9 +153,52 @@ LIMNER_NOINLINE void add_scatter_block(const double* weighted, const double* cen
   }
 }
 
+template <size_t Step>
+struct Rotation {
+  static constexpr unsigned get(size_t lane, size_t lanes) {
+    return static_cast<unsigned>((lane + Step) % lanes);
+  }
+};
+
+/// For rows of one vector. The products of a row with its rotations, up to half a turn, are all
+/// that a symmetric matrix needs, and they never leave the registers.
+template <size_t... Step>
+void add_narrow_scatter(const Members members, const double* origin, double* sums, double* scatter,
+                        std::index_sequence<Step...>) {
+  const Doubles centre = load(origin);
+  Doubles sum(0.0);
+  Doubles products[] = {Doubles(0.0 * Step)...};
+  for (size_t i = 0; i < members.count; ++i) {
+    const size_t place = members.places[i];
+    const Doubles value = load(members.rows + place * padding) - centre;
+    const Doubles weighted = value * members.shares[place];
+    sum += weighted;
+    ((products[Step] = xsimd::fma(
+          weighted,
+          xsimd::swizzle(value, xsimd::make_batch_constant<std::uint64_t, Rotation<Step>>()),
+          products[Step])),
+     ...);
+  }
+  (load(sums) + sum).store_unaligned(sums);
+  double lanes[sizeof...(Step)][double_lanes];
+  (products[Step].store_unaligned(lanes[Step]), ...);
+  LIMNER_UNROLL
+  for (size_t i = 0; i < double_lanes; ++i) {
+    LIMNER_UNROLL
+    for (size_t j = 0; j <= i; ++j) {
+      scatter[i * padding + j] +=
+          2 * (i - j) <= double_lanes ? lanes[i - j][j] : lanes[double_lanes - (i - j)][i];
+    }
+  }
+}
+
 inline void add_scatter(const Members& shared, const double* origin, double* room, double* sums,
                         double* scatter) {
   const Members members = shared;
+  if (members.columns <= double_lanes && members.count > 0) {
+    return add_narrow_scatter(members, origin, sums, scatter,
+                              std::make_index_sequence<double_lanes / 2 + 1>());
+  }
   const size_t stride = members.stride;
   for (size_t first = 0; first < members.count; first += scatter_batch) {
     const size_t count = smaller(scatter_batch, members.count - first);
@@ -176,7 +225,7 @@ inline void add_scatter(const Members& shared, const double* origin, double* roo
   }
 }
 
-template <size_t Width>
+template <bool Gaps, size_t Width>
 LIMNER_INLINE void add_moment_columns(const Members& members, size_t column, const double* origin,
                                       double* moments) {
   Doubles sums[3][Width];
@@ -189,9 +238,11 @@ LIMNER_INLINE void add_moment_columns(const Members& members, size_t column, con
     for (size_t v = 0; v < Width; ++v) {
       const size_t at = column + v * double_lanes;
       const Doubles raw = load(members.rows + place * members.stride + at) - load(origin + at);
-      const auto known = !xsimd::isnan(raw);
-      const Doubles value = xsimd::select(known, raw, Doubles(0.0));
-      sums[0][v] = xsimd::select(known, sums[0][v] + share, sums[0][v]);
+      const auto known = Gaps ? !xsimd::isnan(raw) : xsimd::batch_bool<double>(true);
+      const Doubles value = Gaps ? xsimd::select(known, raw, Doubles(0.0)) : raw;
+      if (Gaps || v == 0)
+        sums[0][v] =
+            Gaps ? xsimd::select(known, sums[0][v] + share, sums[0][v]) : sums[0][v] + share;
       sums[1][v] += value * share;
       sums[2][v] = xsimd::fma(value * share, value, sums[2][v]);
     }
@@ -199,18 +250,24 @@ LIMNER_INLINE void add_moment_columns(const Members& members, size_t column, con
   LIMNER_UNROLL
   for (size_t i = 0; i < 3 * Width; ++i) {
     double* place = moments + i / Width * members.stride + column + i % Width * double_lanes;
-    (load(place) + sums[i / Width][i % Width]).store_unaligned(place);
+    (load(place) + sums[i / Width][!Gaps && i < Width ? 0 : i % Width]).store_unaligned(place);
   }
 }
 
-inline void add_column_moments(const Members& shared, const double* origin, double* moments) {
-  const Members members = shared;
+template <bool Gaps>
+void add_all_moments(const Members members, const double* origin, double* moments) {
   size_t column = 0;
   for (; column + wide_rows * double_lanes <= members.stride; column += wide_rows * double_lanes) {
-    add_moment_columns<wide_rows>(members, column, origin, moments);
+    add_moment_columns<Gaps, wide_rows>(members, column, origin, moments);
   }
   for (; column < members.columns; column += double_lanes)
-    add_moment_columns<1>(members, column, origin, moments);
+    add_moment_columns<Gaps, 1>(members, column, origin, moments);
+}
+
+inline void add_column_moments(const Members& members, const double* origin, bool gaps,
+                               double* moments) {
+  gaps ? add_all_moments<true>(members, origin, moments)
+       : add_all_moments<false>(members, origin, moments);
 }
 
 }  // namespace

@@ -45,6 +45,10 @@ struct Members {
 /// Rows that `add_scatter` takes at a time.
 constexpr std::size_t scatter_batch = 64;
 
+/// A word's eight nibbles have sixteen values each. A table of them is laid out
+/// `[word][lane / padding][entry][lane % padding]`, which makes every stride a constant.
+constexpr std::size_t nibble_entries = 128;
+
 /// What happened in each observation, as numbers of events.
 struct Events {
   const std::size_t* starts;
@@ -76,7 +80,7 @@ struct MixtureTable {
                       double* scatter);
 
   /// Adds three padded rows for the values that are not NaN: weights, sums and sums of squares.
-  void (*add_column_moments)(const Members&, const double* origin, double* moments);
+  void (*add_column_moments)(const Members&, const double* origin, bool gaps, double* moments);
 
   /// Writes `[row][lane]`: the sum of `table[event][lane]` over each row's events.
   void (*sum_events)(const Events&, RowList, const double* table, std::size_t lanes, double* out);
@@ -85,7 +89,7 @@ struct MixtureTable {
   void (*count_events)(const Events&, RowList, const double* shares, std::size_t lanes,
                        double* counts);
 
-  /// Writes `[row][lane]`: the sum of `table[nibble][its value][lane]` over each row's nibbles.
+  /// Writes `[row][lane]`: the sum of the table's entries for each row's nibbles.
   void (*sum_nibbles)(const std::uint32_t* bits, std::size_t words, RowList, const double* table,
                       std::size_t lanes, double* out);
 

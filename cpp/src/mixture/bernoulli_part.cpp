@@ -69,18 +69,20 @@ class BernoulliPart final : public Part {
  private:
   /// Returns the sum of the logs of all its columns' probabilities of yes and of no.
   double fill_nibble(const Matrix& probabilities, std::size_t nibble) {
-    double* entries = &table_[nibble * 16 * lanes_];
-    std::fill_n(entries, 16 * lanes_, 0.0);
+    using kernels::padding;
     double sum = 0;
-    for (std::size_t c = 0; c < components_; ++c) {
-      for (std::size_t bit = 0; bit < 4 && 4 * nibble + bit < columns_; ++bit) {
-        const double yes = safe_log(probabilities(c, 4 * nibble + bit));
-        const double no = safe_log(1 - probabilities(c, 4 * nibble + bit));
+    for (std::size_t c = 0; c < lanes_; ++c) {
+      double* entries = &table_[(nibble / 8 * lanes_ + c - c % padding) * kernels::nibble_entries +
+                                nibble % 8 * 16 * padding + c % padding];
+      entries[0] = 0;
+      for (std::size_t bit = 0; bit < 4; ++bit) {
+        const bool exists = c < components_ && 4 * nibble + bit < columns_;
+        const double yes = exists ? safe_log(probabilities(c, 4 * nibble + bit)) : 0;
+        const double no = exists ? safe_log(1 - probabilities(c, 4 * nibble + bit)) : 0;
         sum += yes + no;
-        for (std::size_t value = 0; value < std::size_t{1} << bit; ++value) {
-          entries[(value + (std::size_t{1} << bit)) * lanes_ + c] =
-              entries[value * lanes_ + c] + yes;
-          entries[value * lanes_ + c] += no;
+        for (std::size_t at = 0; at < padding << bit; at += padding) {
+          entries[at + (padding << bit)] = entries[at] + yes;
+          entries[at] += no;
         }
       }
     }

@@ -43,11 +43,12 @@ class DiagonalPart final : public Part {
   void accumulate(Tile& tile, const std::vector<Span<const std::size_t>>& members,
                   double* statistics) const override {
     for (std::size_t c = 0; c < means_.rows(); ++c) {
+      tile.prefetch_next(c, means_.rows());
       if (members[c].empty()) continue;
       kernels::for_mixtures().add_column_moments(
           {tile.number_rows(), columns_, stride_, tile.shares_of(c), members[c].data(),
            members[c].size()},
-          origins_.row(c), statistics + c * 3 * stride_);
+          origins_.row(c), !tile.gappy_places().empty(), statistics + c * 3 * stride_);
     }
   }
 

@@ -43,7 +43,9 @@ class Statistics {
     const std::size_t block_rows =
         round_up(1 + std::min(least, std::size_t{1} << 30) / cost, Tile::most_rows);
     const std::size_t blocks = ceil_divide(selection.rows.count, block_rows);
-    const std::size_t wave = std::min(blocks, 2 * threads_for(1e9));
+    // How many blocks are under way at once does not change the order in which they are added.
+    const std::size_t wave =
+        std::min(blocks, std::max(threads_for(1e9), (std::size_t{1} << 20) / size));
     sums_.assign(size, 0);
     Buffer<double> parts(wave * size);
     for (std::size_t first = 0; first < blocks; first += wave) {
@@ -154,8 +156,8 @@ void climb(const TrainingSet& set, const Selection& selection, double tol, std::
   const auto expect = [](const Density& density, Tile& tile, std::size_t) {
     RowScores scores;
     density.score(tile, true, scores);
-    return std::inner_product(scores.log_densities, scores.log_densities + tile.size(),
-                              tile.weights(), 0.0);
+    return std::transform_reduce(scores.log_densities, scores.log_densities + tile.size(),
+                                 tile.weights(), 0.0);
   };
   std::vector<double>& objectives = state.objectives;
   const auto settled = [&] {

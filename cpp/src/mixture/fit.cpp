@@ -64,6 +64,13 @@ class Contest {
 void finish_most_promising(const TrainingSet& set, const Starts& starts, Contest& contest) {
   std::vector<Climb> sound;
   for (std::size_t attempt = 0; attempt < brief_starts; ++attempt) {
+    // If one start of each kind has reached the same height, more are unlikely to differ.
+    const auto agrees = [&](const Climb& other) {
+      return std::abs(other.objectives.back() - sound[0].objectives.back()) < brief_tol;
+    };
+    if (attempt == start_kinds && sound.size() == attempt &&
+        std::all_of(sound.begin(), sound.end(), agrees))
+      break;
     contest.attempt([&] {
       Climb state{starts.make(attempt), {}, {}, false};
       climb(set, starts.sample(), std::max(brief_tol, set.options().tol),

@@ -42,6 +42,7 @@ class FullPart final : public Part {
                 place % kernels::chunk] = row[column];
         }
       }
+      tile.prefetch_next(c, means_.rows());
       kernels::for_mixtures().add_gaussian(panel, tile.shares().rows, columns_,
                                            {means_.row(c), bands_.row(own(c)), log_peaks_[own(c)]},
                                            room.room_for(2 * kernels::chunk * columns_),

@@ -46,6 +46,10 @@ class Tile {
   double* panel();
   double* number_rows();
 
+  /// Asks for a `part` of the numbers that follow in memory, out of `parts`, so that the next
+  /// tile's arrive during this one's arithmetic.
+  void prefetch_next(std::size_t part, std::size_t parts) const;
+
   /// Where the numbers have gaps: the places of such rows, and each row's columns.
   const std::vector<std::size_t>& gappy_places();
   Span<const std::size_t> gaps_at(std::size_t place) const {

@@ -47,7 +47,7 @@ void Starts::draw_sample() {
   const MixtureParameters& blank = set_.blank();
   const std::size_t per_component =
       100 + (has_matrices(blank.form) ? 10 * blank.means.columns() : 0);
-  const std::size_t size = std::max<std::size_t>(8192, blank.weights.size() * per_component);
+  const std::size_t size = std::max<std::size_t>(4096, blank.weights.size() * per_component);
   if (size < sample_.rows.count) {
     Random random(set_.options().seed, sampling_stream);
     std::vector<double> chances(sample_.weights.empty() ? 0 : sample_.rows.count);
@@ -189,8 +189,9 @@ std::vector<Label> Starts::group(std::size_t attempt) const {
   Random random(options.seed, attempt);
   MixtureSeeding seeding = options.seeding;
   const bool varied = seeding == MixtureSeeding::kmeans;
-  const bool whiten = varied && attempt % 3 == 1 && has_matrices(options.form) && width_ <= 64;
-  if (varied && attempt % 3 == 2)
+  const bool whiten =
+      varied && attempt % start_kinds == 1 && has_matrices(options.form) && width_ <= 64;
+  if (varied && attempt % start_kinds == 2)
     seeding = centres_.empty() ? MixtureSeeding::random_labels : MixtureSeeding::kmeans_plus_plus;
   std::vector<Label> labels(weights_.size());
   if (seeding == MixtureSeeding::random_labels) {

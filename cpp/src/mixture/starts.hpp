@@ -8,6 +8,9 @@
 
 namespace limner {
 
+/// The default seeding takes turns among this many kinds of start.
+constexpr std::size_t start_kinds = 3;
+
 /// Starting parameters, from groupings of a sample of the observations.
 class Starts {
  public:

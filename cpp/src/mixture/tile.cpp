@@ -37,6 +37,16 @@ double* Tile::number_rows() {
   return number_rows_.data();
 }
 
+void Tile::prefetch_next(std::size_t part, std::size_t parts) const {
+  if (rows_.ids != nullptr || rows_.first + 2 * size() > data_->size()) return;
+  const kernels::Rows& numbers = data_->numbers()->rows();
+  const std::size_t row_bytes = numbers.columns * (numbers.single ? sizeof(float) : sizeof(double));
+  const char* next = static_cast<const char*>(numbers.values) + (rows_.first + size()) * row_bytes;
+  const std::size_t bytes = size() * row_bytes;
+  for (std::size_t at = part * bytes / parts; at < (part + 1) * bytes / parts; at += 64)
+    __builtin_prefetch(next + at, 0, 2);
+}
+
 const std::vector<std::size_t>& Tile::gappy_places() {
   if (std::exchange(knows_gaps_, true)) return gappy_places_;
   gappy_places_.clear();

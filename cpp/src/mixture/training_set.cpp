@@ -134,7 +134,9 @@ void TrainingSet::select_rows(const Observations& observations, Weights weights,
     merged_weights_.resize(first.size());
     for (std::size_t row = 0; row < first.size(); ++row)
       merged_weights_[first[row]] += weight_of(weights, row);
-    all_.weights = merged_weights_;
+    const auto copies =
+        static_cast<std::size_t>(std::count(merged_weights_.begin(), merged_weights_.end(), 0.0));
+    if (20 * copies > first.size()) all_.weights = merged_weights_;
   }
   if (std::count(all_.weights.begin(), all_.weights.end(), 0.0) == 0) return;
   for (std::size_t row = 0; row < data_.size(); ++row) {

@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Tags
+from sklearn.utils import ClassifierTags, Tags
 
 from limner import _core, _parameters
 from limner._estimator import read_only
@@ -36,7 +36,7 @@ class BernoulliMixture(Mixture):
 
     def __init__(
         self,
-        n_components: int = 1,
+        n_components: int = 2,
         *,
         alpha: float = 0.01,
         binarize: float | None = 0.0,
@@ -74,6 +74,8 @@ class BernoulliMixture(Mixture):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        # scikit-learn's sparse check reads this from anything with predict_proba.
+        tags.classifier_tags = ClassifierTags(multi_class=self.n_components not in (1, 2))
         return tags
 
     def _read(self, X: Any, threshold: float | None, as_fitted: bool) -> Table:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from limner import _core, _parameters
-from limner._encoding import NOMINAL, NUMBER, Column, Encoding, distinct_values, kind_of, label_text
+from limner._encoding import NOMINAL, NUMBER, Column, Encoding, kind_of, label_text
 from limner._estimator import read_only
 from limner._labels import label_array, ordered_labels
 from limner._tables import as_table, encoded_table, mixed_columns
@@ -79,7 +79,7 @@ class MixedModel(Distribution):
                 if (table.values[:, place] < 0).any():
                     raise ValueError(
                         f"column {self._column_names()[place]!r} has a new category, "
- "so warm_start cannot carry on; fit anew"
+                        "so warm_start cannot carry on; fit anew"
                     )
             return Data(table.view, len(table.values))
         if self.categorical is None and _is_plain_numbers(X):
@@ -141,12 +141,12 @@ def _is_category(column: Column) -> bool:
     return (
         _is_binary(values)
         if isinstance(values, np.ndarray)
-        else set(ordered_labels(distinct_values(column))) <= {0, 1}
+        else set(ordered_labels(column.factors[0])) <= {0, 1}
     )
 
 
 def _labels_of(column: Column) -> list[Any]:
-    found = ordered_labels(distinct_values(column))
+    found = ordered_labels(column.factors[0])
     labels = [
         int(label) if isinstance(label, float) and label.is_integer() else label for label in found
     ]
