@@ -10,6 +10,7 @@ add_executable(limner_tests
   test_hierarchy.cpp
   test_kmeans.cpp
   test_kmedoids.cpp
+  test_mixture.cpp
   test_model_file.cpp
   test_silhouettes.cpp
 )

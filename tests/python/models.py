@@ -23,6 +23,9 @@ class Model:
     """Gives an estimator that stops before it converges."""
     ignores_offset: bool = True
     endless_rows: int = 100_000
+    allows_gaps: bool = False
+    reads_labels: bool = False
+    """It takes text and other categories as well as numbers."""
     keeps_rows: bool = False
     """The docs say that it holds a copy of the table."""
     rows: int = 40_000
@@ -47,6 +50,23 @@ def medoids(**settings):
         "endless": lambda: limner.KMedoids(50, n_init=10_000, **settings),
         "rows": 3000,
     }
+
+
+def mixture(estimator, **settings):
+    return {
+        "make": lambda: estimator(4, random_state=0, tol=1e-4, **settings),
+        "endless": lambda: estimator(20, n_init=10_000, **settings),
+        "hasty": lambda: estimator(4, max_iter=1, random_state=0, **settings),
+        "allows_gaps": estimator is not limner.BernoulliMixture,
+    }
+
+
+def gaussians_from(start):
+    k, columns = start.shape
+    precisions = [np.eye(columns)] * k
+    return limner.GaussianMixture(
+        k, weights_init=[1 / k] * k, means_init=start, precisions_init=precisions, tol=1e-3
+    )
 
 
 def tree(estimator, **settings):
@@ -84,6 +104,13 @@ MODELS = [
         **tree(limner.AgglomerativeClustering, linkage="average") | {"endless_rows": 25_000},
     ),
     Model("DIANA", **tree(limner.DivisiveClustering)),
+    Model("GaussianMixture", **mixture(limner.GaussianMixture), from_start=gaussians_from),
+    Model(
+        "GaussianMixture-noise",
+        **mixture(limner.GaussianMixture, covariance_type="diag", noise=True),
+    ),
+    Model("IndependenceMixture", **mixture(limner.IndependenceMixture), reads_labels=True),
+    Model("BernoulliMixture", **mixture(limner.BernoulliMixture), ignores_offset=False),
 ]
 
 
@@ -94,7 +121,13 @@ def scores(model, X):
 
 def fitted_attributes(model):
     names = [name for name in dir(model) if name.endswith("_") and not name.startswith("_")]
-    return {name: getattr(model, name) for name in names if hasattr(model, name)}
+    values = {name: getattr(model, name) for name in names if hasattr(model, name)}
+    return {
+        name: {key: part.to_dict() for key, part in value.items()}
+        if isinstance(value, dict)
+        else value
+        for name, value in values.items()
+    }
 
 
 def assert_identical(first, second, X):

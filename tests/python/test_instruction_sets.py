@@ -14,6 +14,8 @@ KERNEL_TESTS = [
     "test_distances.py",
     "test_kmedoids.py",
     "test_linkage.py",
+    "test_gaussian_em.py",
+    "test_discrete_em.py",
 ]
 
 

@@ -49,8 +49,11 @@ def test_files_from_earlier_releases_open_whole(file):
     model = load(file)
     assert model.get_params().items() >= expected["parameters"].items()
     for name, value in expected["attributes"].items():
-        assert_array_equal(getattr(model, name), value)
-    rows = pd.DataFrame(expected["rows"])
+        assert np.asarray(getattr(model, name)).ravel().tolist() == pytest.approx(
+            np.ravel(value).tolist()
+        )
+    rows = expected["rows"]
+    rows = pd.DataFrame(rows) if isinstance(rows, dict) else rows
     for name, value in expected["scores"].items():
         assert_allclose(getattr(model, name)(rows), value)
         assert_allclose(getattr(Scorer(file), name)(rows), value)

@@ -130,7 +130,8 @@ def test_memory_stays_well_below_a_copy_of_the_data(model, dtype):
         model,
         f"""
 import ctypes, re
-data = blobs(max(model.rows, 8000), 400 if model.rows > 8000 else 1000, dtype=np.{dtype})
+shape = (8000, 1000) if model.rows < 8000 else (400_000, 40)
+data = blobs(*shape, dtype=np.{dtype})
 model.make().fit(data[:500])
 status = lambda key: int(re.findall(key + r':\\s+(\\d+)', Path('/proc/self/status').read_text())[0])
 ctypes.CDLL(None).malloc_trim(0)
@@ -147,6 +148,8 @@ print((status('VmHWM') - before) * 1024 / data.nbytes)""",
     ("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity"), (-np.inf, "infinity")]
 )
 def test_values_that_are_not_numbers_are_located(model, value, word):
+    if word == "NaN" and model.allows_gaps:
+        pytest.skip("a gap")
     spoilt = FRAME.copy()
     spoilt.loc[417, "d"] = value
     with pytest.raises(ValueError, match=f"{word} in row 417, column 'd'"):
@@ -174,6 +177,9 @@ def test_values_that_are_not_numbers_are_located(model, value, word):
     ],
 )
 def test_bad_tables_are_explained(model, data, complaint):
+    is_gap, is_label = "NaN" in complaint, complaint in ("real numbers", "column 'c'")
+    if (is_gap and model.allows_gaps) or (is_label and model.reads_labels):
+        pytest.skip("such a table is fine here")
     with pytest.raises(ValueError, match=complaint):
         model.make().fit(data)
 
@@ -203,8 +209,8 @@ def test_every_parameter_refuses_nonsense_by_name(model):
 @each_model()
 def test_a_failed_fit_keeps_the_last_one(model):
     fitted = model.make().fit(X)
-    with pytest.raises(ValueError, match="NaN"):
-        fitted.fit(np.full((50, 2), np.nan))
+    with pytest.raises(ValueError, match="infinity"):
+        fitted.fit(np.full((50, 2), np.inf))
     assert_identical(fitted, model.make().fit(X), X)
 
 

@@ -100,6 +100,7 @@ inline void load_rows(const Rows& rows, RowList list, double* out, size_t stride
 inline void load_panel(const Rows& rows, RowList list, double* panel) {
   with_reader(rows, [=](const auto reader) {
     const size_t columns = reader.columns();
+    const bool is_cut = rows.stride > columns;
     for (size_t first = 0; first < padded(list.count, chunk); first += double_lanes) {
       size_t ids[double_lanes];
       for (size_t i = 0; i < double_lanes; ++i) ids[i] = row_or_last(list, first + i);
@@ -107,7 +108,11 @@ inline void load_panel(const Rows& rows, RowList list, double* panel) {
       reader.for_each_vector([&](size_t column, const auto& loader) LIMNER_INLINE_LAMBDA {
         Doubles square[double_lanes];
         LIMNER_UNROLL
-        for (size_t i = 0; i < double_lanes; ++i) square[i] = reader.read(ids[i], column, loader);
+        for (size_t i = 0; i < double_lanes; ++i) {
+          // A block cut from wider rows is followed by the next one along them.
+          if (is_cut) reader.prefetch(ids[i], column + columns);
+          square[i] = reader.read(ids[i], column, loader);
+        }
         transpose_squares(square);
         LIMNER_UNROLL
         for (size_t i = 0; i < double_lanes; ++i) {

@@ -59,6 +59,8 @@ void Dissimilarities::read_row(std::size_t row, RowList columns, double* out,
 }
 
 Strip::Strip(const Dissimilarities& source) : source_(&source) {
+  if (source.points() == nullptr && !source.table().is_condensed())
+    matrix_rows_ = Points(source.table()).rows();
   if (const Points* points = source.points())
     anchors_.emplace(points->metric(), points->is_sparse());
 }
@@ -75,7 +77,7 @@ void Strip::distances(RowList others, double* out) const {
   const std::size_t stride = lanes();
   if (stride == kernels::chunk && others.ids == nullptr && !matrix.is_condensed()) {
     // One chunk of a panel is this very layout, with the matrix's columns as the others.
-    kernels::Rows block = Points(matrix).rows();
+    kernels::Rows block = matrix_rows_;
     block.values = static_cast<const char*>(block.values) +
                    others.first * (block.single ? sizeof(float) : sizeof(double));
     block.columns = others.count;

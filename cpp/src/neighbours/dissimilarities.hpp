@@ -57,7 +57,7 @@ class Strip {
   /// Calls `visit(place, rows, tile)` with the `distances` of each cached run of the list.
   template <class Visit>
   void for_each_tile(RowList others, const Visit& visit) const {
-    const std::size_t step = anchors_ ? anchors_->rows_per_tile() : 1 + 4095 / lanes();
+    const std::size_t step = anchors_ ? anchors_->rows_per_tile() : 1 + 1023 / lanes();
     visit_tiles(
         others, step, lanes(), [&](RowList part, double* tile) { distances(part, tile); }, visit);
   }
@@ -66,6 +66,7 @@ class Strip {
   const Dissimilarities* source_;
   std::vector<std::size_t> rows_;
   std::optional<Anchors> anchors_;
+  kernels::Rows matrix_rows_{};
 };
 
 /// Writes the condensed distances among the listed rows.

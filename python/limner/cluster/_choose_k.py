@@ -72,7 +72,8 @@ def choose_k(
 
     rule = _find_criterion(estimator, criterion)
     asked = sorted({_parameters.count("each of ks", k) for k in ks})
-    models, tables = [], []
+    models: list[Any] = []
+    tables = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FewDistinctRowsWarning)
         warnings.simplefilter("ignore", CollapseWarning)

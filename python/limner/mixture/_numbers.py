@@ -26,7 +26,7 @@ def covariance_shape(kind: str, components: int, columns: int) -> tuple[int, ...
 
 def shown_covariances(parameters: _core.MixtureParameters) -> Floats:
     kind, stored = parameters.form.covariance, parameters.covariances
-    shared = {"tied": stored[0], "spherical": stored[:, 0]}.get(kind, stored)
+    shared: Floats = {"tied": stored[0], "spherical": stored[:, 0]}.get(kind, stored)
     return shared.reshape(covariance_shape(kind, *parameters.means.shape))
 
 
