@@ -185,9 +185,13 @@ def _frame_table(frame: Any, fitted_on: Columns | None, name: str) -> Table:
     frame, columns = _in_fitted_order(frame, fitted_on)
     schema = frame.schema
     for label, dtype in schema.items():
-        if not (
-            dtype.is_numeric() or dtype in (narwhals.Boolean, narwhals.Object, narwhals.Unknown)
-        ):
+        may_hold_numbers = dtype.is_numeric() or dtype in (
+            narwhals.Boolean,
+            narwhals.Object,
+            narwhals.Unknown,
+        )
+        # A column of nothing but gaps has no type to speak of.
+        if not may_hold_numbers and frame.get_column(label).null_count() < len(frame):
             raise ValueError(f"column {label!r} of {name} holds {dtype} values, not numbers")
     values = frame.to_numpy() if schema else np.empty((len(frame), 0))
     if values.dtype == object:
