@@ -1,4 +1,5 @@
 add_library(limner
+  src/base/algebra.cpp
   src/base/buffer.cpp
   src/base/checks.cpp
   src/base/machine.cpp
@@ -7,6 +8,11 @@ add_library(limner
   src/base/progress.cpp
   src/base/random.cpp
   src/base/table_view.cpp
+  src/density/density_model.cpp
+  src/density/gauss_grid.cpp
+  src/density/kernel_shape.cpp
+  src/density/reflections.cpp
+  src/density/sum_tree.cpp
   src/hierarchy/agglomerate.cpp
   src/hierarchy/boruvka.cpp
   src/hierarchy/cophenetic.cpp
@@ -18,7 +24,6 @@ add_library(limner
   src/hierarchy/prim.cpp
   src/hierarchy/small_clusters.cpp
   src/kernels/dispatch.cpp
-  src/mixture/algebra.cpp
   src/mixture/bernoulli_part.cpp
   src/mixture/diagonal_part.cpp
   src/mixture/em.cpp

@@ -124,6 +124,7 @@ void bind_nearest_scoring(py::class_<Model>& bound, const PointCount& point_coun
       });
 }
 
+void bind_density(py::module_& module);
 void bind_distances(py::module_& module);
 void bind_hierarchy(py::module_& module);
 void bind_kmedoids(py::module_& module);

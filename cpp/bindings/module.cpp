@@ -34,5 +34,6 @@ PYBIND11_MODULE(_core, module) {
   bind_kmedoids(module);
   bind_hierarchy(module);
   bind_mixture(module);
+  bind_density(module);
   bind_cluster_quality(module);
 }

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from limner.cluster import silhouette_samples as silhouette_samples
     from limner.cluster import silhouette_score as silhouette_score
     from limner.cluster import tree_coefficient as tree_coefficient
+    from limner.density import KernelDensity as KernelDensity
     from limner.mixture import BernoulliMixture as BernoulliMixture
     from limner.mixture import CollapseWarning as CollapseWarning
     from limner.mixture import Gaussian as Gaussian
@@ -56,6 +57,7 @@ _NAMES_BY_MODULE = {
         "silhouette_score",
         "tree_coefficient",
     ],
+    "density": ["KernelDensity"],
     "mixture": [
         "BernoulliMixture",
         "CollapseWarning",

@@ -92,8 +92,8 @@ def _store(values: Mapping[str, Any], state: _core.ModelState, prefix: str) -> d
             plain[name] = value.item()
         elif value is None or isinstance(value, (str, int, float)):
             plain[name] = value
-        elif isinstance(value, (list, tuple)) and all(isinstance(item, str) for item in value):
-            state.set_texts(prefix + name, value)
+        elif isinstance(value, (list, tuple, dict)):
+            plain[name] = json.loads(json.dumps(value, default=lambda part: part.tolist()))
         else:
             array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
             stored = array if array.dtype in _STORED_TYPES else as_floats(array, name)

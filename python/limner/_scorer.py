@@ -12,7 +12,12 @@ from limner._columns import Columns
 from limner._labels import CodedSequences, label_array, plain
 from limner._tables import as_floats, as_table, check_width, is_sparse
 
-_MODELS: list[Any] = [_core.CentreModel, _core.ExemplarModel, _core.MixtureModel]
+_MODELS: list[Any] = [
+    _core.CentreModel,
+    _core.DensityModel,
+    _core.ExemplarModel,
+    _core.MixtureModel,
+]
 _MODEL_TYPES = {model.kind: model for model in _MODELS}
 
 

@@ -28,6 +28,8 @@ class Model:
     """It takes text and other categories as well as numbers."""
     keeps_rows: bool = False
     """The docs say that it holds a copy of the table."""
+    rtol: float = 1e-12
+    """How far a row's score may depend on its batch."""
     rows: int = 40_000
     """Enough for several threads to share the work."""
 
@@ -111,6 +113,16 @@ MODELS = [
     ),
     Model("IndependenceMixture", **mixture(limner.IndependenceMixture), reads_labels=True),
     Model("BernoulliMixture", **mixture(limner.BernoulliMixture), ignores_offset=False),
+    Model(
+        "KernelDensity",
+        make=limner.KernelDensity,
+        endless=lambda: limner.KernelDensity("cv"),
+        from_start=lambda start: limner.KernelDensity("scott", rtol=0),
+        endless_rows=20_000,
+        keeps_rows=True,
+        rtol=2e-6,
+        rows=3000,
+    ),
 ]
 
 

@@ -22,6 +22,7 @@ METRICS = [
     "hamming",
     "jaccard",
 ]
+KERNELS = ["gaussian", "exponential", "tophat", "epanechnikov", "linear", "cosine"]
 LINKAGES = ["single", "complete", "average", "weighted", "ward", "centroid", "median"]
 
 

@@ -37,6 +37,14 @@ def each_model(applies=lambda model: True):
     return pytest.mark.parametrize("model", list(filter(applies, MODELS)), ids=str)
 
 
+def verdicts(model, data):
+    """The rows' clusters or, from a density, their order."""
+    estimator = model.make()
+    if hasattr(estimator, "fit_predict"):
+        return estimator.fit_predict(data)
+    return estimator.fit(data).score_samples(data).argsort()
+
+
 def in_new_process(model, program):
     start = f"from models import *; from support import *; model = MODELS[{MODELS.index(model)}]\n"
     return run_python("-c", start + program, OMP_NUM_THREADS="2")
@@ -62,7 +70,7 @@ def test_a_row_scores_the_same_in_any_batch(model):
     whole = scores(fitted, X)
     for rows in (slice(0, 1), slice(5, 8), slice(100, 133)):
         for name, part in scores(fitted, X[rows]).items():
-            assert_allclose(part, whole[name][rows], rtol=1e-12)
+            assert_allclose(part, whole[name][rows], rtol=model.rtol)
 
 
 @each_model(lambda model: model.ignores_offset)
@@ -70,13 +78,13 @@ def test_a_row_scores_the_same_in_any_batch(model):
 def test_distance_from_the_origin_costs_no_digits(model, dtype, offset):
     near = (np.round(X * 256) / 256).astype(dtype)
     far = near + dtype(offset)
-    assert_array_equal(model.make().fit_predict(far), model.make().fit_predict(near))
+    assert_array_equal(verdicts(model, far), verdicts(model, near))
 
 
 @each_model()
 @pytest.mark.parametrize("unit", [2.0**-300, 2.0**-30, 2.0**40, 2.0**300])
 def test_units_do_not_matter(model, unit):
-    assert_array_equal(model.make().fit_predict(X * unit), model.make().fit_predict(X))
+    assert_array_equal(verdicts(model, X * unit), verdicts(model, X))
 
 
 @each_model(lambda model: model.from_start)
@@ -168,7 +176,7 @@ def test_values_that_are_not_numbers_are_located(model, value, word):
         (np.empty((9, 0)), "empty"),
         (np.ones(9), "2D"),
         (np.ones((9, 2, 2)), "2D"),
-        (X[:3], "n_samples=3"),
+        (X[:1], "n_samples=1"),
         (X.astype(str), "real numbers"),
         (X + 1j, "Complex"),
         (np.ma.masked_greater(X, 3), "NaN in row"),
@@ -194,9 +202,9 @@ def test_values_whose_squares_leave_the_doubles_are_refused(model, unit, word):
 @each_model()
 def test_scoring_needs_a_fit_and_the_fitted_width(model):
     with pytest.raises(NotFittedError):
-        model.make().predict(X)
+        scores(model.make(), X)
     with pytest.raises(ValueError, match=r"4 features, but .* 5 features"):
-        model.make().fit(X).predict(X[:, :4])
+        scores(model.make().fit(X), X[:, :4])
 
 
 @each_model()
@@ -241,7 +249,7 @@ def test_ctrl_c_ends_a_fit_and_other_threads_run_meanwhile(model):
     assert_identical(model.make().fit(X), model.make().fit(X), X)
 
 
-@each_model()
+@each_model(lambda model: "verbose" in model.make().get_params())
 def test_a_progress_bar_shows_only_when_asked(model, capfd):
     model.make().fit(X)
     assert capfd.readouterr() == ("", "")
@@ -285,7 +293,7 @@ def test_columns_are_matched_by_name(model, library):
     shuffled = FRAME[NAMES[::-1]].assign(remark="ignored")
     assert_equal(scores(fitted, library(shuffled)), scores(fitted, X))
     with pytest.raises(ValueError, match="lacks column 'c'"):
-        fitted.predict(library(FRAME.rename(columns={"c": "z"})))
+        scores(fitted, library(FRAME.rename(columns={"c": "z"})))
 
 
 @each_model()
@@ -319,7 +327,7 @@ def test_saving_pickling_and_the_scorer_give_the_same_answers(model, data, tmp_p
     scorer = limner.Scorer(tmp_path / "model")
     for name, expected in scores(fitted, data).items():
         assert_array_equal(getattr(scorer, name)(data), expected, strict=True)
-        assert_allclose(getattr(scorer, name)(np.asarray(data)[7]), expected[7], rtol=1e-12)
+        assert_allclose(getattr(scorer, name)(np.asarray(data)[7]), expected[7], rtol=model.rtol)
 
 
 @each_model()
@@ -337,6 +345,7 @@ def test_scikit_learns_checks_pass(model):
 def test_pipelines_and_searches_work(model):
     pipeline = make_pipeline(StandardScaler(), model.make())
     step = pipeline.steps[-1][0]
-    size = next(n for n in ("n_clusters", "n_components") if n in model.make().get_params())
-    search = GridSearchCV(pipeline, {f"{step}__{size}": [1, 4]}, cv=2).fit(FRAME)
-    assert search.best_params_ == {f"{step}__{size}": 4}
+    choices = {"n_clusters": [1, 4], "n_components": [1, 4], "bandwidth": [5, 0.3]}
+    name = next(name for name in choices if name in model.make().get_params())
+    search = GridSearchCV(pipeline, {f"{step}__{name}": choices[name]}, cv=2).fit(FRAME)
+    assert search.best_params_ == {f"{step}__{name}": choices[name][1]}

@@ -80,26 +80,26 @@ double cophenetic_correlation(const Dendrogram& tree, const TableView& table,
     double sum[width] = {};
     double squares[width] = {};
     double products[width] = {};
-    strip.for_each_tile(slice(listed_rows(order), block.first + 1, size),
-                        [&](std::size_t place, std::size_t count, const double* tile) {
-                          for (std::size_t row = place; row < place + count;
-                               ++row, tile += strip.lanes()) {
-                            const std::size_t lanes = std::min(row + 1, block.count);
-                            const std::size_t merge = joins.merge_before[block.first + 1 + row];
-                            // Later lanes have met fewer merges, so they are the first to be
-                            // overtaken.
-                            for (std::size_t lane = lanes; lane-- > 0 && latest[lane] <= merge;) {
-                              latest[lane] = merge;
-                              heights[lane] = joins.centred_height[merge];
-                            }
-                            for (std::size_t lane = 0; lane < lanes; ++lane) {
-                              const double shifted = tile[lane] - typical;
-                              sum[lane] += shifted;
-                              squares[lane] += shifted * shifted;
-                              products[lane] += shifted * heights[lane];
-                            }
-                          }
-                        });
+    strip.for_each_tile(
+        slice(listed_rows(order), block.first + 1, size),
+        [&](std::size_t place, std::size_t count, const double* tile) {
+          for (std::size_t row = place; row < place + count; ++row, tile += strip.lanes()) {
+            const std::size_t lanes = std::min(row + 1, block.count);
+            const std::size_t merge = joins.merge_before[block.first + 1 + row];
+            // Later lanes have met fewer merges, so they are the first to be
+            // overtaken.
+            for (std::size_t end = lanes; end > 0 && latest[end - 1] <= merge; --end) {
+              latest[end - 1] = merge;
+              heights[end - 1] = joins.centred_height[merge];
+            }
+            for (std::size_t lane = 0; lane < lanes; ++lane) {
+              const double shifted = tile[lane] - typical;
+              sum[lane] += shifted;
+              squares[lane] += shifted * shifted;
+              products[lane] += shifted * heights[lane];
+            }
+          }
+        });
     Moments total;
     for (std::size_t lane = 0; lane < block.count; ++lane)
       total = total + Moments{sum[lane], squares[lane], products[lane]};

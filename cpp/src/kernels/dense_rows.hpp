@@ -8,6 +8,8 @@
 namespace limner::kernels {
 namespace {
 
+constexpr size_t chunk_doubles = chunk / double_lanes;
+
 LIMNER_INLINE size_t row_at(const RowList& list, size_t place) {
   return list.ids != nullptr ? list.ids[place] : list.first + place;
 }

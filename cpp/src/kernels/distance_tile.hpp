@@ -9,7 +9,7 @@
 namespace limner::kernels {
 namespace {
 
-// Each formula is the running state of one vector of pairs. Only Gower reads the column's scale.
+// Each formula is the running state of one vector of pairs. Most ignore the column's scale.
 
 struct Squared {
   Doubles sum{0.0};
@@ -50,6 +50,13 @@ struct Jaccard {
   Doubles finish(const Tile&) const { return differing / xsimd::max(present, Doubles(1.0)); }
 };
 
+struct ScaledSquared : Squared {
+  void add(Doubles a, Doubles b, const double* scale) {
+    const Doubles gap = (a - b) * *scale;
+    sum = xsimd::fma(gap, gap, sum);
+  }
+};
+
 struct Gower {
   Doubles sum{0.0};
   Doubles shared{0.0};
@@ -75,7 +82,9 @@ LIMNER_INLINE void register_tile(const Tile& tile, size_t first_row, size_t firs
   const double* points = tile.panel + first_point / chunk * chunk * columns + first_point % chunk;
   State states[Height][Width];
   for (size_t column = 0; column < columns; ++column) {
-    const double* scale = std::is_same_v<State, Gower> ? tile.column_scales + column : nullptr;
+    const double* scale = std::is_same_v<State, Gower> || std::is_same_v<State, ScaledSquared>
+                              ? tile.column_scales + column
+                              : nullptr;
     LIMNER_UNROLL
     for (size_t w = 0; w < Width; ++w) {
       const size_t point = w * double_lanes;
@@ -141,6 +150,7 @@ inline void distance_tile(const Tile& tile) {
     case Formula::hamming: return fill_tile<Hamming>(tile);
     case Formula::jaccard: return fill_tile<Jaccard>(tile);
     case Formula::gower: return fill_tile<Gower>(tile);
+    case Formula::scaled_squared: return fill_tile<ScaledSquared>(tile);
   }
 }
 

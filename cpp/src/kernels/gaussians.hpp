@@ -54,10 +54,9 @@ LIMNER_INLINE void add_gaussian_rows(const double* panel, size_t first, size_t c
       if (top + i < columns) add_column(top + i, i);
     }
     LIMNER_UNROLL
-    for (size_t i = 0; i < whitener_band; ++i) {
+    for (const auto& row : white) {
       LIMNER_UNROLL
-      for (size_t v = 0; v < Width; ++v)
-        squares[v] = xsimd::fma(white[i][v], white[i][v], squares[v]);
+      for (size_t v = 0; v < Width; ++v) squares[v] = xsimd::fma(row[v], row[v], squares[v]);
     }
   }
   LIMNER_UNROLL

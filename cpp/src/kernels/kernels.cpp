@@ -6,6 +6,7 @@
 #include "kernels/dense_rows.hpp"
 #include "kernels/distance_tile.hpp"
 #include "kernels/gaussians.hpp"
+#include "kernels/kernel_sums.hpp"
 #include "kernels/nearest_point.hpp"
 #include "kernels/reductions.hpp"
 #include "kernels/responsibilities.hpp"
@@ -40,6 +41,9 @@ constexpr Table make_table() {
   Table table{};
   table.name = LIMNER_KERNELS_NAME;
   table.mixture = &mixture_table;
+  table.add_kernels = add_kernels;
+  table.reach_box = reach_box;
+  table.bilinear = bilinear;
   table.load_rows = load_rows;
   table.load_panel = load_panel;
   table.add_moments = add_moments;

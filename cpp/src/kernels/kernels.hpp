@@ -43,6 +43,7 @@ enum class Formula : std::uint8_t {
   hamming,
   jaccard,
   gower,
+  scaled_squared,
 };
 
 /// Distances from each of some rows to each point of a panel. A pair's distance has the same bits
@@ -57,7 +58,7 @@ struct Tile {
   std::size_t row_stride;
   double* out;  ///< `[row][point]`
   std::size_t out_stride;
-  const double* column_scales;  ///< For Gower.
+  const double* column_scales;  ///< For Gower, and scaled squares.
 };
 
 /// Dense points laid out for sparse rows: point `j` is `values[column * lanes + j] * scale[j]`.
@@ -182,6 +183,20 @@ struct Frontier {
   std::size_t count;  ///< Padded.
 };
 
+/// In the order of `limner::Kernel`.
+enum class Profile : std::uint8_t { gaussian, exponential, tophat, epanechnikov, linear, cosine };
+
+/// Kernel sums so far for a chunk of queries: each is `sums * exp(-floors)`.
+struct KernelSums {
+  Profile profile;
+  double inverse_square;  ///< Turns a squared distance into one in bandwidths.
+  double tolerance;       ///< The relative error that each term may have.
+  double log_headroom;  ///< The log of all the weight, over the share of a sum that may be dropped.
+  double floors[chunk];
+  double sums[chunk];
+  double cutoffs[chunk];  ///< Squared distances beyond which points no longer matter.
+};
+
 struct MixtureTable;
 
 struct Table {
@@ -271,6 +286,18 @@ struct Table {
   /// Whether a block of a square matrix and its mirror image lie from 0 to `longest` and within
   /// `slack` of each other. The sides of the block are multiples of `padding`.
   bool (*mirrors_agree)(const Rows&, RowList rows, RowList columns, double slack, double longest);
+
+  /// Adds weighted points, given their squared distances `[point][query]`, and renews the cutoffs.
+  void (*add_kernels)(KernelSums&, double* squared, const double* weights, std::size_t count);
+
+  /// The least squared distance from a chunk of queries to a box, among those whose cutoff it is
+  /// within; infinite if there is none. Differences are multiplied by `scales`, unless null.
+  double (*reach_box)(const double* queries, std::size_t columns, const double* scales,
+                      const double* low, const double* high, const double* cutoffs);
+
+  /// `left' * matrix * right`, for a matrix of padded rows.
+  double (*bilinear)(const double* left, const double* matrix, const double* right,
+                     std::size_t rows, std::size_t stride);
 
   double (*squared_distance)(const double* a, const double* b, std::size_t count);
 

@@ -2,13 +2,10 @@
 
 // Searches for the nearest point: in a tree, and among the edges into a growing spanning tree.
 
-#include "kernels/kernels.hpp"
-#include "kernels/simd.hpp"
+#include "kernels/dense_rows.hpp"
 
 namespace limner::kernels {
 namespace {
-
-constexpr size_t chunk_doubles = chunk / double_lanes;
 
 /// Writes the costs that go with a chunk of squared distances, and returns a bit for each that is
 /// outside the search's group and no worse than its best.

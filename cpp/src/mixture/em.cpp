@@ -3,8 +3,8 @@
 #include <numeric>
 #include <utility>
 
+#include "base/algebra.hpp"
 #include "base/progress.hpp"
-#include "mixture/algebra.hpp"
 #include "mixture/density.hpp"
 
 namespace limner {

@@ -3,8 +3,8 @@
 
 #include <numeric>
 
+#include "base/algebra.hpp"
 #include "base/lazy.hpp"
-#include "mixture/algebra.hpp"
 #include "mixture/part.hpp"
 
 namespace limner {

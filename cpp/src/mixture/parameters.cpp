@@ -123,8 +123,9 @@ std::size_t column_count(const MixtureParameters& parameters) {
 void check_form(const MixtureForm& form) {
   std::int64_t total = 0;
   for (const std::int64_t levels : form.levels) {
-    if (levels < 0 || levels > most_outcomes || (total += levels) > most_outcomes)
+    if (levels < 0 || levels > most_outcomes - total)
       fail("a column cannot have ", levels, " categories");
+    total += levels;
   }
   if (form.family == Family::independence && form.levels.empty())
     fail("the independence family needs each column's levels");

@@ -2,10 +2,10 @@
 
 #include <numeric>
 
+#include "base/algebra.hpp"
 #include "base/checks.hpp"
 #include "base/random.hpp"
 #include "limner/kmeans.hpp"
-#include "mixture/algebra.hpp"
 #include "mixture/em.hpp"
 #include "neighbours/near_rows.hpp"
 

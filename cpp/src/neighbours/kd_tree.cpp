@@ -151,7 +151,8 @@ void KdTree::cover(const PointSlots& slots, std::size_t slot) {
     for (std::size_t column = 0; column < columns_; ++column) {
       const std::size_t at = (box / chunk * columns_ + column) * chunk + box % chunk;
       const double value = slots.value(slot, column);
-      widened |= (value < level.low[at]) | (value > level.high[at]);
+      widened |= value < level.low[at];
+      widened |= value > level.high[at];
       level.low[at] = std::min(level.low[at], value);
       level.high[at] = std::max(level.high[at], value);
     }

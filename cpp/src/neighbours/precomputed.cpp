@@ -31,7 +31,7 @@ bool are_distances(const T* values, std::size_t count) {
   T faults[lanes] = {};
   for (std::size_t i = 0; i + lanes <= count; i += lanes) {
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      faults[lane] += (values[i + lane] >= 0) & (values[i + lane] <= longest) ? T{0} : T{1};
+      faults[lane] += ((values[i + lane] >= 0) & (values[i + lane] <= longest)) ? T{0} : T{1};
     }
   }
   return std::count(faults, faults + lanes, T{0}) == lanes;

@@ -1,6 +1,7 @@
 """Pictures. Each function takes `ax=` and returns the Axes."""
 
 from limner.plot._dendrogram import dendrogram
+from limner.plot._density import density
 from limner.plot._silhouette import silhouette
 
-__all__ = ["dendrogram", "silhouette"]
+__all__ = ["dendrogram", "density", "silhouette"]

@@ -1,4 +1,4 @@
-#include "mixture/algebra.hpp"
+#include "base/algebra.hpp"
 
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>

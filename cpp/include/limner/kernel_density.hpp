@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "limner/model_state.hpp"
+#include "limner/table_view.hpp"
+
+namespace limner {
+
+/// Each is a function of the distance r in bandwidths: exp(-r²/2) and exp(-r), and for r below 1,
+/// 1, 1 - r², 1 - r and cos(πr/2).
+enum class Kernel : std::uint8_t { gaussian, exponential, tophat, epanechnikov, linear, cosine };
+
+Kernel kernel_from_name(std::string_view name);
+
+struct DensityOptions {
+  Kernel kernel = Kernel::gaussian;
+  /// One value; a row with a value for each column; or a positive definite matrix H, under which
+  /// a difference u is at the distance sqrt(u' H⁻¹ u).
+  Matrix bandwidth{1, 1, {1}};
+  /// At every query, the density is within this share of the exact sum. 0 is exact to rounding.
+  double rtol = 1e-6;
+  /// Empty, or two rows: each column's lowest and highest possible value, perhaps infinite. Mass
+  /// that would fall outside is reflected back in.
+  Matrix bounds;
+};
+
+/// A kernel density estimate, which keeps a copy of the rows. Immutable: copies are cheap and
+/// threads may share one. What speeds up scoring is built on first use.
+class DensityModel {
+ public:
+  static constexpr const char* kind = "density";
+
+  DensityModel(const TableView& table, DensityOptions options, Weights weights = {});
+  explicit DensityModel(const ModelState& state);
+
+  const Matrix& rows() const;
+  /// Empty if every row counts once.
+  const std::vector<double>& weights() const;
+  const DensityOptions& options() const;
+  ModelState state() const;
+
+  /// Writes each row's log density: minus infinity outside the bounds or every kernel's reach.
+  void log_densities(const TableView& table, Span<double> out) const;
+
+  /// Writes the log density of each listed fitted row, with that row left out. Weights count rows,
+  /// so a row of weight above 1 loses only 1 of it.
+  void leave_one_out(Span<const std::size_t> rows, Span<double> out) const;
+
+ private:
+  struct Prepared;
+  std::shared_ptr<const Prepared> prepared_;
+};
+
+}  // namespace limner

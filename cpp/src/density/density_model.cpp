@@ -1,0 +1,181 @@
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "base/checks.hpp"
+#include "base/lazy.hpp"
+#include "base/message.hpp"
+#include "base/progress.hpp"
+#include "density/gauss_grid.hpp"
+#include "density/reflections.hpp"
+#include "density/sum_tree.hpp"
+#include "neighbours/survey.hpp"
+
+namespace limner {
+namespace {
+
+constexpr double log_of_zero = -std::numeric_limits<double>::infinity();
+
+/// What "exact" may leave out: less than the last bit.
+constexpr double least_tolerance = 4e-17;
+
+Points dense_points(const TableView& table) {
+  if (table.is_sparse()) fail("a density needs a dense table, not a sparse one");
+  return Points(table);
+}
+
+std::vector<double> checked_origin(const TableView& table, Weights weights) {
+  std::vector<double> origin = survey_points(dense_points(table), weights).origin;
+  origin.resize(table.columns());
+  return origin;
+}
+
+double tolerance_for(double rtol) {
+  check_not_negative("rtol", rtol);
+  // The rest is for reflections that are left out.
+  return std::max(0.85 * std::min(rtol, 0.5), least_tolerance);
+}
+
+}  // namespace
+
+struct DensityModel::Prepared {
+  Prepared(const TableView& table, DensityOptions given, Weights row_weights)
+      : options(std::move(given)),
+        weights(row_weights.begin(), row_weights.end()),
+        shape(options, checked_origin(table, row_weights)),
+        reflections(options.bounds, table, row_weights, shape),
+        rows(Points(table).copy_rows(row_range(0, table.rows()))),
+        own_space_rows(shape.has_own_space() ? rows : Matrix()),
+        sources{shape, shape.has_own_space() ? own_space_rows : rows, weights,
+                check_weights(weights, rows.rows()), tolerance_for(options.rtol)} {
+    shape.to_own_space(own_space_rows);
+  }
+
+  /// The log of the unbounded, unnormalised sum at each point.
+  std::vector<double> log_sums(Matrix points, Span<const std::size_t> left_out) const {
+    shape.to_own_space(points);
+    const Queries queries{points, left_out};
+    std::vector<double> sums(points.rows());
+    const GaussGrid* grid =
+        GaussGrid::suits(sources) ? &lazy_grid.get([&] { return GaussGrid(sources); }) : nullptr;
+    const bool by_grid = grid != nullptr && grid->is_usable();
+    const std::vector<std::size_t> refused =
+        by_grid ? grid->log_sums(queries, sums.data()) : std::vector<std::size_t>();
+    const RowList rest = by_grid ? listed_rows(refused) : row_range(0, points.rows());
+    if (rest.count == 0) return sums;
+    // A few leftovers are summed by brute force sooner than a tree is built.
+    const bool sorted = !by_grid || rest.count > 128;
+    lazy_trees[sorted ? 1 : 0]
+        .get([&] { return SumTree(sources, sorted); })
+        .log_sums(queries, rest, sums.data());
+    return sums;
+  }
+
+  /// Adds to each point's sum those at its mirror images, a bounded number of images at a time.
+  void add_reflections(const Matrix& points, Span<const std::size_t> left_out,
+                       std::vector<double>& sums) const {
+    const double log_share = std::log(sources.tolerance / 8 / sources.total_weight);
+    for (std::size_t query = 0; query < points.rows();) {
+      std::vector<double> images;
+      std::vector<std::size_t> owners;
+      for (; query < points.rows() && images.size() < (std::size_t{1} << 22); ++query) {
+        if (!reflections.contains(points.row(query))) sums[query] = log_of_zero;
+        if (sums[query] == log_of_zero &&
+            !(is_compact(shape.kernel()) && reflections.contains(points.row(query))))
+          continue;
+        owners.insert(owners.end(),
+                      reflections.add_images(points.row(query), sums[query] + log_share, images),
+                      query);
+      }
+      if (owners.empty()) continue;
+      std::vector<std::size_t> images_left_out(left_out.empty() ? 0 : owners.size());
+      for (std::size_t image = 0; image < images_left_out.size(); ++image)
+        images_left_out[image] = left_out[owners[image]];
+      const std::vector<double> more =
+          log_sums(Matrix(owners.size(), points.columns(), std::move(images)), images_left_out);
+      for (std::size_t image = 0; image < owners.size(); ++image)
+        sums[owners[image]] = log_add(sums[owners[image]], more[image]);
+    }
+  }
+
+  /// Scores the listed rows of a table, a bounded number at a time.
+  void score(const Points& table, RowList listed, bool leave_out, Span<double> out) const {
+    const std::size_t batch = std::max<std::size_t>((std::size_t{1} << 21) / table.columns(), 4096);
+    for (std::size_t first = 0; first < listed.count; first += batch) {
+      report_progress("scoring", first, listed.count);
+      const RowList part = slice(listed, first, batch);
+      const Span<const std::size_t> left_out(part.ids, leave_out ? part.count : 0);
+      const Matrix points = table.copy_rows(part);
+      std::vector<double> sums = log_sums(points, left_out);
+      if (reflections.has_bounds()) add_reflections(points, left_out, sums);
+      const double log_total = std::log(sources.total_weight);
+      for (std::size_t place = 0; place < part.count; ++place) {
+        const double log_weight =
+            leave_out ? std::log(sources.total_weight - sources.own_weight(left_out[place]))
+                      : log_total;
+        out[first + place] = sums[place] - log_weight - shape.log_volume();
+      }
+    }
+  }
+
+  DensityOptions options;
+  std::vector<double> weights;
+  KernelShape shape;
+  Reflections reflections;
+  Matrix rows;
+  Matrix own_space_rows;
+  Sources sources;
+  Lazy<GaussGrid> lazy_grid;
+  Lazy<SumTree> lazy_trees[2];
+};
+
+DensityModel::DensityModel(const TableView& table, DensityOptions options, Weights weights)
+    : prepared_(std::make_shared<const Prepared>(table, std::move(options), weights)) {}
+
+DensityModel::DensityModel(const ModelState& state)
+    : DensityModel(state.read_as(kind, [&] {
+        const DensityOptions options{kernel_from_name(state.text("kernel")),
+                                     state.matrix("bandwidth"),
+                                     state.values<double>("rtol", 0).at(0), state.matrix("bounds")};
+        return DensityModel(state.matrix("rows"), options, state.values<double>("weights"));
+      })) {}
+
+const Matrix& DensityModel::rows() const { return prepared_->rows; }
+
+const std::vector<double>& DensityModel::weights() const { return prepared_->weights; }
+
+const DensityOptions& DensityModel::options() const { return prepared_->options; }
+
+ModelState DensityModel::state() const {
+  ModelState state;
+  state.metadata = {{"kind", kind}, {"kernel", kernel_name(options().kernel)}};
+  state.set_matrix("rows", rows());
+  state.set_vector("weights", weights());
+  state.set_matrix("bandwidth", options().bandwidth);
+  state.set_matrix("bounds", options().bounds);
+  state.arrays["rtol"] = {{}, std::vector{options().rtol}};
+  return state;
+}
+
+void DensityModel::log_densities(const TableView& table, Span<double> out) const {
+  check_width(table, rows().columns());
+  const Points points = dense_points(table);
+  check_finite(table);
+  check_size("the log densities", out.size(), table.rows());
+  prepared_->score(points, points.all(), false, out);
+}
+
+void DensityModel::leave_one_out(Span<const std::size_t> listed, Span<double> out) const {
+  check_size("the log densities", out.size(), listed.size());
+  if (prepared_->sources.total_weight <= 1)
+    fail(
+        "leaving one out needs more than one row; sample_weight counts rows, so its total must "
+        "exceed 1");
+  for (const std::size_t row : listed) {
+    if (row >= rows().rows())
+      fail("row ", row, " is not among the ", rows().rows(), " fitted ones");
+  }
+  prepared_->score(Points(rows()), listed_rows(listed), true, out);
+}
+
+}  // namespace limner

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "kernels/simd.hpp"
+
+namespace limner::kernels {
+namespace {
+
+// Below this, exp gives subnormal numbers, which are slow and change nothing.
+constexpr double vanishing = -700;
+
+LIMNER_INLINE constexpr double inverse_factorial(int count) {
+  constexpr double factorials[] = {1,    1,     2,      6,       24,       120,      720,
+                                   5040, 40320, 362880, 3628800, 39916800, 479001600};
+  return 1 / factorials[count];
+}
+
+/// exp for `vanishing` to 0, and 0 for anything lower or NaN. On that range it needs neither the
+/// division nor the special cases of xsimd's. The relative error is below 4e-6 at degree 5, 3e-10
+/// at degree 8, and a few units in the last place at degree 12.
+template <int Degree = 12>
+LIMNER_INLINE Doubles exp_of_negative(Doubles x) {
+  // Adding this rounds to a whole number, and leaves that number, biased, in the lowest bits.
+  constexpr double shifter = 0x1.8p52 + 1023;
+  const Doubles shifted = xsimd::fma(x, Doubles(1.4426950408889634), Doubles(shifter));
+  const Doubles whole = shifted - shifter;
+  const Doubles rest = xsimd::fnma(whole, Doubles(1.9082149292705877e-10),
+                                   xsimd::fnma(whole, Doubles(0.6931471803691238), x));
+  Doubles series(inverse_factorial(Degree));
+  LIMNER_UNROLL
+  for (int power = Degree - 1; power >= 0; --power)
+    series = xsimd::fma(series, rest, Doubles(inverse_factorial(power)));
+  const Doubles scale =
+      xsimd::bitwise_cast<double>(xsimd::bitwise_cast<std::uint64_t>(shifted) << 52);
+  return xsimd::select(x > Doubles(vanishing), series * scale, Doubles(0.0));
+}
+
+}  // namespace
+}  // namespace limner::kernels

@@ -1,0 +1,5 @@
+"""Kernel density estimation."""
+
+from limner.density._kernel_density import KernelDensity
+
+__all__ = ["KernelDensity"]

@@ -1,0 +1,212 @@
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from limner import _core, _parameters
+from limner._estimator import Estimator, read_only
+from limner._tables import Table, as_floats, as_table, as_weights
+from limner.density import _kernels
+from limner.density._bandwidths import RULES, Floats, bandwidths_by_rule
+
+_NO_BOUNDS = np.empty((0, 0))
+
+
+class KernelDensity(Estimator):
+    """A kernel density estimate that is within `rtol` of the exact sum at every query.
+
+    Parameters
+    ----------
+    bandwidth : rule, float, array of shape (n_features,) or (n_features, n_features)
+        A number is scikit-learn's: the standard deviation of a Gaussian kernel, the scale of an
+        exponential one, the radius of the others. There may be one for each column, or a matrix
+        in squared units, such as a Gaussian kernel's covariance. The rules "auto", "scott",
+        "silverman", "sheather-jones" and "cv" follow each column's scale.
+    kernel : "gaussian", "epanechnikov", "tophat", "linear", "cosine" or "exponential"
+    rtol : float
+        0 is exact to rounding.
+    bounds : None, (low, high), a list of those by column, or a dict of them by column name
+        Values that a column cannot pass; None is no limit. Mass is reflected back in at them.
+    metric, metric_params
+        Only "euclidean" and None are offered.
+    algorithm, atol, breadth_first, leaf_size
+        Accepted as in scikit-learn. They change nothing: limner picks the method by its cost.
+
+    Attributes
+    ----------
+    bandwidth_ : float or array
+        A float for one number or one column. Assign to change it.
+    """
+
+    _state_attributes = ("_kernel",)
+    _kernel: str
+
+    def __init__(
+        self,
+        bandwidth: Any = "auto",
+        *,
+        kernel: str = "gaussian",
+        rtol: float = 1e-6,
+        bounds: Any = None,
+        algorithm: str = "auto",
+        metric: str = "euclidean",
+        atol: float = 0,
+        breadth_first: bool = True,
+        leaf_size: int = 40,
+        metric_params: None = None,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.kernel = kernel
+        self.rtol = rtol
+        self.bounds = bounds
+        self.algorithm = algorithm
+        self.metric = metric
+        self.atol = atol
+        self.breadth_first = breadth_first
+        self.leaf_size = leaf_size
+        self.metric_params = metric_params
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Keep the rows and find the bandwidth. A weight counts a row that many times."""
+        self._check_unused_parameters()
+        kernel = _parameters.one_of("kernel", self.kernel, _kernels.KERNELS)
+        rtol = _parameters.not_negative("rtol", self.rtol)
+        table = as_table(X)
+        rows, columns = table.values.shape
+        weights = as_weights(sample_weight, rows)
+        bounds = _bounds_matrix(self.bounds, table)
+        is_rule = isinstance(self.bandwidth, str)
+        bandwidth = np.ones((1, 1)) if is_rule else _bandwidth_matrix(self.bandwidth)
+        # With a rule, this first model only checks the table.
+        model = _core.DensityModel(table.view, weights, kernel, bandwidth, rtol, bounds)
+        if is_rule:
+            rule = _parameters.one_of("bandwidth", self.bandwidth, RULES)
+            names = list(map(repr, table.columns.labels if table.columns else range(columns)))
+            widths = bandwidths_by_rule(rule, model.rows, weights, bounds, names)
+            bandwidth = widths[None] / _kernels.deviation(kernel, columns)
+            model = _core.DensityModel(table.view, weights, kernel, bandwidth, rtol, bounds)
+        self._set_fit(model, table.columns, _kernel=kernel)
+        return self
+
+    @property
+    def bandwidth_(self) -> Any:
+        matrix = self._fitted_model().bandwidth
+        return matrix.item() if matrix.size == 1 else read_only(matrix.squeeze())
+
+    @bandwidth_.setter
+    def bandwidth_(self, bandwidth: ArrayLike) -> None:
+        old = self._fitted_model()
+        self._model = _core.DensityModel(
+            old.rows, old.weights, self._kernel, _bandwidth_matrix(bandwidth), old.rtol, old.bounds
+        )
+
+    def score_samples(self, X: Any) -> Floats:
+        """Each row's log density; minus infinity outside the bounds or every kernel's reach."""
+        scores: Floats = self._fitted_model().score_samples(self._table_to_score(X).view)
+        return scores
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The total log-likelihood, as in scikit-learn."""
+        return float(self.score_samples(X).sum())
+
+    def leave_one_out(self) -> Floats:
+        """Each fitted row's log density under all the others. The lowest are the outliers."""
+        model = self._fitted_model()
+        scores: Floats = model.leave_one_out(np.arange(len(model.rows)))
+        return scores
+
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> Floats:
+        """Random rows from the density."""
+        model, count = self._fitted_model(), _parameters.count("n_samples", n_samples, 0)
+        rng = np.random.default_rng(_parameters.seed_from(random_state))
+        weights, bandwidth = model.weights, model.bandwidth
+        rows = model.rows[
+            rng.choice(len(model.rows), count, p=weights / weights.sum() if len(weights) else None)
+        ]
+        steps = _kernels.draw(self._kernel, count, model.n_columns, rng)
+        drawn: Floats = rows + (
+            steps * bandwidth if len(bandwidth) == 1 else steps @ np.linalg.cholesky(bandwidth).T
+        )
+        for column, (low, high) in zip(drawn.T, model.bounds.T, strict=False):
+            column[:] = _folded(column, low, high)
+        return drawn
+
+    def grid(self, points: int | Sequence[int] | None = None) -> tuple[Floats, ...]:
+        """The density on an even grid that covers the rows and their kernels.
+
+        Gives ``(x, density)`` for one column, and ``(x, y, density)`` for two, where
+        ``density[i, j]`` is at ``x[i], y[j]``. `points` along each is 512 or 128 by default.
+        """
+        model = self._fitted_model()
+        if (columns := model.n_columns) > 2:
+            raise ValueError(f"a grid needs one or two columns, not {columns}")
+        asked = np.broadcast_to((512, 128)[columns - 1] if points is None else points, columns)
+        counts = [_parameters.count("points", count, 2) for count in asked]
+        bandwidth = model.bandwidth
+        widths = bandwidth[0] if len(bandwidth) == 1 else np.sqrt(bandwidth.diagonal())
+        margin = {"gaussian": 4, "exponential": 10}.get(self._kernel, 1) * widths
+        rows = model.rows[model.weights > 0] if len(model.weights) else model.rows
+        ends = np.array([rows.min(axis=0) - margin, rows.max(axis=0) + margin])
+        if model.bounds.size:
+            ends = ends.clip(*model.bounds)
+        axes = [
+            np.linspace(low, high, count) for low, high, count in zip(*ends, counts, strict=True)
+        ]
+        mesh = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, columns)
+        return (*axes, np.exp(model.score_samples(mesh)).reshape(counts))
+
+    def _check_unused_parameters(self) -> None:
+        _parameters.one_of("metric", self.metric, ("euclidean", "l2"))
+        _parameters.one_of("algorithm", self.algorithm, ("auto", "kd_tree", "ball_tree"))
+        _parameters.not_negative("atol", self.atol)
+        _parameters.flag("breadth_first", self.breadth_first)
+        _parameters.count("leaf_size", self.leaf_size)
+        if self.metric_params:
+            raise ValueError("metric_params is not supported, so it must be None")
+
+
+def _bandwidth_matrix(bandwidth: Any) -> NDArray[Any]:
+    values = as_floats(bandwidth, "bandwidth")
+    if values.ndim > 2 or (values.ndim == 2 and values.shape[0] != values.shape[1]):
+        raise ValueError(
+            f"bandwidth must be a number, a vector or a square matrix, not of shape {values.shape}"
+        )
+    # The core takes a lone value as a width, though a matrix is in squared units.
+    return np.sqrt(values.clip(0)) if values.shape == (1, 1) else np.atleast_2d(values)
+
+
+def _bounds_matrix(bounds: Any, table: Table) -> Floats:
+    if bounds is None:
+        return _NO_BOUNDS
+    columns = table.values.shape[1]
+    try:
+        if isinstance(bounds, Mapping):
+            names = table.columns.labels if table.columns else tuple(map(str, range(columns)))
+            by_name = {str(name): pair for name, pair in bounds.items()}
+            if unknown := set(by_name) - set(names):
+                raise ValueError(f"X has no column {unknown.pop()!r}")
+            bounds = [by_name.get(name) for name in names]
+        elif len(bounds) == 2 and all(np.ndim(end) == 0 for end in bounds):
+            bounds = [bounds] * columns
+        pairs = [(None, None) if pair is None else pair for pair in bounds]
+        return np.array(
+            [
+                (-np.inf if low is None else low, np.inf if high is None else high)
+                for low, high in pairs
+            ],
+            dtype=np.float64,
+        ).T
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"bounds must be (low, high), or one such pair for each column: {error}"
+        ) from None
+
+
+def _folded(values: Floats, low: float, high: float) -> Any:
+    if np.isfinite(low) and np.isfinite(high):
+        width = high - low
+        return (high - abs((values - low) % (2 * width) - width)).clip(low, high)
+    return np.where(
+        values < low, 2 * low - values, np.where(values > high, 2 * high - values, values)
+    )

@@ -1,0 +1,151 @@
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from limner._tables import as_floats, as_frame, as_table
+from limner.cluster._labels import label_codes
+from limner.density import KernelDensity
+from limner.mixture import Gaussian, GaussianMixture
+from limner.plot._style import NEUTRAL, axes_or_new, group_colour, short_text
+
+_MOST_GROUPS = 20
+_MASSES = (0.95, 0.75, 0.5, 0.25)
+
+Grid = tuple[NDArray[np.float64], ...]
+
+
+def density(source: Any, groups: Any = None, *, ax: Axes | None = None, **settings: Any) -> Axes:
+    """Draw a density of one or two columns.
+
+    `source` is a fitted `KernelDensity`, `Gaussian` or `GaussianMixture`, whose components are
+    drawn too; or data, which gets a ``KernelDensity(**settings)``, one for each of its `groups`.
+    In two dimensions, outlines enclose 25, 50, 75 and 95% of the mass; a group's, 50 and 95%.
+    """
+    whole: Grid | None
+    if hasattr(source, "fit"):
+        if groups is not None or settings:
+            raise ValueError("groups and settings are for data, not for a fitted model")
+        names = list(getattr(source, "feature_names_in_", ()))
+        whole, parts = _model_grids(source)
+    else:
+        values, names = _columns_of(source)
+        whole, parts = _data_grids(values, groups, settings)
+    ax = axes_or_new(ax, 6.5, 4.5)
+    is_curve = len(whole or next(iter(parts.values()))) == 2
+    if whole is not None:
+        colour = NEUTRAL if parts else group_colour(0)
+        if is_curve:
+            _curve(ax, whole, colour, None)
+        else:
+            _shade(ax, whole, "Greys" if parts else "Blues")
+    for number, (label, grid) in enumerate(parts.items()):
+        (_curve if is_curve else _outline)(ax, grid, group_colour(number), label)
+    if parts:
+        # Passing the lines keeps a label that starts with an underscore.
+        legend = ax.legend(
+            ax.lines[-len(parts) :],
+            list(parts),
+            frameon=False,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+        )
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+    labels = [*map(short_text, names), "", ""]
+    ax.set_xlabel(labels[0], parse_math=False)
+    ax.set_ylabel("density" if is_curve else labels[1], parse_math=False)
+    if is_curve:
+        ax.set_ylim(bottom=0)
+    return ax
+
+
+def _columns_of(data: Any) -> tuple[NDArray[Any], list[str]]:
+    if as_frame(data) is None and np.ndim(data) == 1:
+        name = getattr(data, "name", None)
+        return as_floats(data, "X")[:, None], [] if name is None else [name]
+    table = as_table(data)
+    return table.values, list(table.columns.labels) if table.columns else []
+
+
+def _data_grids(
+    values: NDArray[Any], groups: Any, settings: dict[str, Any]
+) -> tuple[Grid | None, dict[str, Grid]]:
+    if groups is None:
+        return KernelDensity(**settings).fit(values).grid(), {}
+    codes = label_codes(groups, len(values))
+    if codes.max() >= _MOST_GROUPS:
+        raise ValueError(
+            f"groups has {codes.max() + 1} values, but at most {_MOST_GROUPS} can be told apart"
+        )
+    parts = {}
+    for code in range(codes.max() + 1):
+        rows = values[codes == code]
+        own = settings
+        if (np.ptp(rows, axis=0) == 0).any():
+            # A group with no spread borrows the whole's bandwidth.
+            own = settings | {"bandwidth": KernelDensity(**settings).fit(values).bandwidth_}
+        label = short_text(np.asarray(groups)[(codes == code).argmax()])
+        parts[f"{label} ({code})" if label in parts else label] = (
+            KernelDensity(**own).fit(rows).grid()
+        )
+    return None, parts
+
+
+def _model_grids(model: Any) -> tuple[Grid, dict[str, Grid]]:
+    if isinstance(model, KernelDensity):
+        return model.grid(), {}
+    if not isinstance(model, (Gaussian, GaussianMixture)) or model.n_features_in_ > 2:
+        raise ValueError(
+            "only a KernelDensity, Gaussian or GaussianMixture of one or two columns can be drawn"
+        )
+    parameters = model._parameters()
+    means, columns = parameters.means, model.n_features_in_
+    variances = (
+        parameters.covariances[:, :: columns + 1]
+        if parameters.covariances.size > means.size
+        else parameters.covariances
+    )
+    ends = (
+        (means - 4 * np.sqrt(variances)).min(axis=0),
+        (means + 4 * np.sqrt(variances)).max(axis=0),
+    )
+    axes = np.linspace(*ends, (800, 200)[columns - 1]).T
+    mesh = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+    rows, shape = mesh.reshape(-1, columns), mesh.shape[:-1]
+    whole = np.exp(model.score_samples(rows)).reshape(shape)
+    shares = model.predict_proba(rows).T[: len(means)] if len(means) > 1 else []
+    return (*axes, whole), {
+        f"component {number}": (*axes, whole * share.reshape(shape))
+        for number, share in enumerate(shares)
+    }
+
+
+def _levels(heights: NDArray[np.float64], masses: tuple[float, ...]) -> NDArray[np.float64]:
+    """The heights above which these shares of the mass lie, ascending."""
+    descending = np.sort(heights, axis=None)[::-1]
+    return np.unique(
+        descending[descending.cumsum().searchsorted(np.array(masses) * descending.sum())]
+    )
+
+
+def _curve(ax: Axes, grid: Grid, colour: str, label: str | None) -> None:
+    ax.plot(*grid, color=colour, label=label)
+    ax.fill_between(grid[0], grid[1], color=colour, alpha=0.15, linewidth=0)
+
+
+def _shade(ax: Axes, grid: Grid, colours: str) -> None:
+    x, y, heights = grid
+    levels = [*_levels(heights, _MASSES), heights.max() * 1.001 or 1]
+    shades = colormaps[colours](
+        np.linspace(0.15, 0.45 if colours == "Greys" else 0.85, len(levels) - 1)
+    )
+    ax.contourf(x, y, heights.T, levels, colors=shades)
+
+
+def _outline(ax: Axes, grid: Grid, colour: str, label: str) -> None:
+    x, y, heights = grid
+    ax.contour(x, y, heights.T, _levels(heights, _MASSES[::2]), colors=colour, linewidths=[1, 2])
+    ax.plot([], [], color=colour, label=label)

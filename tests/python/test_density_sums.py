@@ -1,0 +1,161 @@
+"""The promise on `rtol`, against a direct log-sum. It runs on every instruction set."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from scipy import integrate
+from scipy.special import gammaln, logsumexp
+
+from limner import KernelDensity
+from support import KERNELS, blobs
+
+PROFILES = {
+    "tophat": np.ones_like,
+    "epanechnikov": lambda r: 1 - r**2,
+    "linear": lambda r: 1 - r,
+    "cosine": lambda r: np.cos(np.pi * r / 2),
+}
+
+
+def log_heights(kernel, radii):
+    if kernel in ("gaussian", "exponential"):
+        return -(radii**2) / 2 if kernel == "gaussian" else -radii
+    with np.errstate(divide="ignore"):
+        return np.log(np.where(radii < 1, PROFILES[kernel](radii), 0))
+
+
+def log_volume(kernel, d):
+    """A sphere's area times the radial integral."""
+    log_sphere = np.log(2) + d / 2 * np.log(np.pi) - gammaln(d / 2)
+    if kernel in ("gaussian", "exponential"):
+        return d / 2 * np.log(2 * np.pi) if kernel == "gaussian" else log_sphere + gammaln(d)
+    return log_sphere + np.log(
+        integrate.quad(lambda r: PROFILES[kernel](r) * r ** (d - 1), 0, 1, epsabs=0, epsrel=1e-13)[
+            0
+        ]
+    )
+
+
+def log_terms(X, queries, kernel, bandwidth):
+    columns = X.shape[1]
+    root = np.linalg.cholesky(bandwidth) if np.ndim(bandwidth) == 2 else np.eye(columns) * bandwidth
+    radii = np.array(
+        [np.linalg.norm((X - query) @ np.linalg.inv(root).T, axis=1) for query in queries]
+    )
+    return log_heights(kernel, radii) - log_volume(kernel, columns) - np.log(root.diagonal()).sum()
+
+
+def log_mean(terms, weights):
+    with np.errstate(divide="ignore"):
+        return logsumexp(terms + np.log(weights), axis=1) - np.log(np.sum(weights, axis=-1))
+
+
+def assert_within(found, exact, rtol):
+    assert_array_equal(np.isneginf(found), np.isneginf(exact))
+    finite = np.isfinite(exact)
+    # A log far out is itself only good to its last bits.
+    assert (
+        abs(found[finite] - exact[finite]) <= -np.log1p(-rtol) + 1e-11 + 1e-13 * abs(exact[finite])
+    ).all()
+
+
+def queries_around(X, bandwidth, rng):
+    distances = 10.0 ** rng.uniform(-1.5, 1.3, (150, 1))
+    distances[:10] *= 1000
+    return X[rng.integers(len(X), size=150)] + rng.normal(
+        size=(150, X.shape[1])
+    ) * bandwidth * distances / np.sqrt(X.shape[1])
+
+
+@settings(max_examples=150)
+@given(
+    rows=st.integers(1, 2500),
+    columns=st.sampled_from([1, 2, 3, 5, 8, 17, 64]),
+    kernel=st.sampled_from(KERNELS),
+    bandwidth=st.sampled_from([1e-7, 0.01, 0.3, 3, 1e6]),
+    rtol=st.sampled_from([0, 1e-9, 1e-6, 1e-4, 0.1]),
+    offset=st.sampled_from([0, 1e9]),
+    flags=st.tuples(st.booleans(), st.booleans(), st.booleans()),
+)
+def test_every_query_is_within_rtol(rows, columns, kernel, bandwidth, rtol, offset, flags):
+    rounded, weighted, per_column = flags
+    rng = np.random.default_rng(rows)
+    X = blobs(rows, columns, seed=rows).round(0 if rounded else 9) + offset
+    weights = (
+        10.0 ** rng.uniform(-8, 8, rows) * (np.arange(rows) % 7 < 6) if weighted else np.ones(rows)
+    )
+    queries = queries_around(X, bandwidth, rng)
+    widths = bandwidth * rng.uniform(0.6, 1.7, columns if per_column else None)
+    model = KernelDensity(widths, kernel=kernel, rtol=rtol).fit(X, sample_weight=weights)
+    assert_within(
+        model.score_samples(queries), log_mean(log_terms(X, queries, kernel, widths), weights), rtol
+    )
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize("rtol", [1e-2, 1e-4, 1e-6, 1e-10])
+@pytest.mark.parametrize("shape", ["normal", "cauchy", "edge", "corners"])
+def test_the_expansion_is_within_rtol_in_the_bulk_and_the_tails(columns, rtol, shape):
+    rng = np.random.default_rng(0)
+    size = (9000, columns)
+    X = {
+        "normal": rng.normal(size=size) + 1e7,
+        "cauchy": rng.standard_cauchy(size).clip(-1e3, 1e3) / 10,
+        "edge": rng.random(size),
+        # The series is at its worst for points on a cell's rim.
+        "corners": np.vstack([np.zeros(columns), 0.1499 * rng.choice([-1, 1], (8999, columns))]),
+    }[shape]
+    weights = rng.uniform(0, 2, 9000)
+    queries = np.vstack([queries_around(X, 0.3, rng) for _ in range(2)])
+    model = KernelDensity(0.3, rtol=rtol).fit(X, sample_weight=weights)
+    assert_within(
+        model.score_samples(queries),
+        log_mean(log_terms(X, queries, "gaussian", 0.3), weights),
+        rtol,
+    )
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize(("rows", "columns"), [(500, 4), (8500, 2)])
+def test_a_bandwidth_matrix(kernel, rows, columns):
+    X = blobs(rows, columns) + 1e6
+    matrix = 0.2 * (np.eye(columns) + 2)
+    queries = queries_around(X, 0.5, np.random.default_rng(0))
+    found = KernelDensity(matrix, kernel=kernel).fit(X).score_samples(queries)
+    assert_within(found, log_mean(log_terms(X, queries, kernel, matrix), np.ones(rows)), 1e-6)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize(("rows", "columns"), [(1500, 1), (400, 3)])
+def test_leaving_one_out_never_subtracts_its_way_to_nonsense(kernel, rows, columns):
+    X = blobs(rows, columns).round(2)
+    X[:3] += [[30], [300], [30.2]]
+    weights = np.random.default_rng(0).choice([0, 0.5, 1, 3], rows)
+    others = weights - np.diag(np.minimum(weights, 1))
+    found = KernelDensity(0.777, kernel=kernel).fit(X, sample_weight=weights).leave_one_out()
+    assert_within(found, log_mean(log_terms(X, X, kernel, 0.777), others), 1e-6)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize(
+    "bandwidth",
+    [0.02, 0.9, np.array([[0.05, 0.03], [0.03, 0.04]])],
+    ids=["narrow", "wide", "matrix"],
+)
+def test_bounds_add_every_reflection(kernel, bandwidth):
+    rng = np.random.default_rng(0)
+    X, queries = rng.random((60, 2)) ** 2, np.vstack([rng.random((20, 2)), [[0, 0], [1, 3]]])
+    signs = list(product([1, -1], repeat=2))
+    images = [np.array(sign) * queries + [2 * turn, 0] for sign in signs for turn in range(-22, 23)]
+    exact = logsumexp(
+        [log_mean(log_terms(X, image, kernel, bandwidth), np.ones(60)) for image in images], axis=0
+    )
+    model = KernelDensity(bandwidth, kernel=kernel, bounds=[(0, 1), (0, None)]).fit(X)
+    assert_within(model.score_samples(queries), exact, 1e-6)
+    assert_array_equal(model.score_samples([[-0.01, 0.5], [0.5, -1e-9], [1.01, 0]]), -np.inf)
+    without_first = KernelDensity(bandwidth, kernel=kernel, bounds=model.bounds).fit(X[1:])
+    assert_within(model.leave_one_out()[:1], without_first.score_samples(X[:1]), 3e-6)
