@@ -12,6 +12,7 @@ add_library(limner
   src/density/gauss_grid.cpp
   src/density/kernel_shape.cpp
   src/density/reflections.cpp
+  src/density/rough_leaves.cpp
   src/density/sum_tree.cpp
   src/hierarchy/agglomerate.cpp
   src/hierarchy/boruvka.cpp

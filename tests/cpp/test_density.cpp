@@ -9,9 +9,9 @@ namespace limner::testing {
 TEST_CASE("Gaussian densities are within rtol of a direct sum, by grid and by tree") {
   for (const std::size_t columns : {1, 2, 5}) {
     const Matrix table = random_table(8100, columns);
-    Matrix queries = random_table(150, columns, 1);
+    Matrix queries = random_table(1700, columns, 1);
     for (std::size_t row = 0; row < queries.rows(); ++row)
-      queries(row, 0) += 0.02 * static_cast<double>(row);
+      queries(row, 0) += 0.002 * static_cast<double>(row);
     DensityOptions options;
     options.bandwidth = Matrix(1, 1, {0.1});
     const auto score = [&] {
@@ -21,7 +21,7 @@ TEST_CASE("Gaussian densities are within rtol of a direct sum, by grid and by tr
     };
     const std::vector<double> found = with_threads(1, score);
     CHECK((with_threads(3, score) == found));
-    for (std::size_t query = 0; query < queries.rows(); ++query) {
+    for (std::size_t query = 0; query < queries.rows(); query += 11) {
       double sum = 0;
       for (std::size_t row = 0; row < table.rows(); ++row)
         sum += std::exp(-50 * squared_distance(queries.row(query), table.row(row), columns));

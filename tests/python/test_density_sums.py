@@ -63,6 +63,13 @@ def assert_within(found, exact, rtol):
     ).all()
 
 
+def assert_scores(model, queries, exact, rtol):
+    """Few queries get brute force; many, the grid or the tree."""
+    for repeats in (1, 2000 // len(queries) + 1):
+        found = model.score_samples(np.tile(queries, (repeats, 1)))
+        assert_within(found, np.tile(exact, repeats), rtol)
+
+
 def queries_around(X, bandwidth, rng):
     distances = 10.0 ** rng.uniform(-1.5, 1.3, (150, 1))
     distances[:10] *= 1000
@@ -91,9 +98,7 @@ def test_every_query_is_within_rtol(rows, columns, kernel, bandwidth, rtol, offs
     queries = queries_around(X, bandwidth, rng)
     widths = bandwidth * rng.uniform(0.6, 1.7, columns if per_column else None)
     model = KernelDensity(widths, kernel=kernel, rtol=rtol).fit(X, sample_weight=weights)
-    assert_within(
-        model.score_samples(queries), log_mean(log_terms(X, queries, kernel, widths), weights), rtol
-    )
+    assert_scores(model, queries, log_mean(log_terms(X, queries, kernel, widths), weights), rtol)
 
 
 @pytest.mark.parametrize("columns", [1, 2])
@@ -112,8 +117,9 @@ def test_the_expansion_is_within_rtol_in_the_bulk_and_the_tails(columns, rtol, s
     weights = rng.uniform(0, 2, 9000)
     queries = np.vstack([queries_around(X, 0.3, rng) for _ in range(2)])
     model = KernelDensity(0.3, rtol=rtol).fit(X, sample_weight=weights)
-    assert_within(
-        model.score_samples(queries),
+    assert_scores(
+        model,
+        queries,
         log_mean(log_terms(X, queries, "gaussian", 0.3), weights),
         rtol,
     )
@@ -125,12 +131,14 @@ def test_a_bandwidth_matrix(kernel, rows, columns):
     X = blobs(rows, columns) + 1e6
     matrix = 0.2 * (np.eye(columns) + 2)
     queries = queries_around(X, 0.5, np.random.default_rng(0))
-    found = KernelDensity(matrix, kernel=kernel).fit(X).score_samples(queries)
-    assert_within(found, log_mean(log_terms(X, queries, kernel, matrix), np.ones(rows)), 1e-6)
+    model = KernelDensity(matrix, kernel=kernel).fit(X)
+    assert_scores(
+        model, queries, log_mean(log_terms(X, queries, kernel, matrix), np.ones(rows)), 1e-6
+    )
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-@pytest.mark.parametrize(("rows", "columns"), [(1500, 1), (400, 3)])
+@pytest.mark.parametrize(("rows", "columns"), [(1500, 1), (300, 3), (1700, 3)])
 def test_leaving_one_out_never_subtracts_its_way_to_nonsense(kernel, rows, columns):
     X = blobs(rows, columns).round(2)
     X[:3] += [[30], [300], [30.2]]
@@ -155,7 +163,7 @@ def test_bounds_add_every_reflection(kernel, bandwidth):
         [log_mean(log_terms(X, image, kernel, bandwidth), np.ones(60)) for image in images], axis=0
     )
     model = KernelDensity(bandwidth, kernel=kernel, bounds=[(0, 1), (0, None)]).fit(X)
-    assert_within(model.score_samples(queries), exact, 1e-6)
+    assert_scores(model, queries, exact, 1e-6)
     assert_array_equal(model.score_samples([[-0.01, 0.5], [0.5, -1e-9], [1.01, 0]]), -np.inf)
     without_first = KernelDensity(bandwidth, kernel=kernel, bounds=model.bounds).fit(X[1:])
     assert_within(model.leave_one_out()[:1], without_first.score_samples(X[:1]), 3e-6)

@@ -19,6 +19,11 @@ constexpr double log_of_zero = -std::numeric_limits<double>::infinity();
 /// What "exact" may leave out: less than the last bit.
 constexpr double least_tolerance = 4e-17;
 
+// Fewer are summed by brute force sooner than these are built. Using one that an earlier call left
+// would make a result depend on that call.
+constexpr std::size_t queries_to_repay_grid[] = {128, 384};  // For one column, and two.
+constexpr std::size_t queries_to_repay_tree = 1600;
+
 Points dense_points(const TableView& table) {
   if (table.is_sparse()) fail("a density needs a dense table, not a sparse one");
   return Points(table);
@@ -56,15 +61,16 @@ struct DensityModel::Prepared {
     shape.to_own_space(points);
     const Queries queries{points, left_out};
     std::vector<double> sums(points.rows());
+    const bool wants_grid =
+        GaussGrid::suits(sources) && points.rows() >= queries_to_repay_grid[points.columns() - 1];
     const GaussGrid* grid =
-        GaussGrid::suits(sources) ? &lazy_grid.get([&] { return GaussGrid(sources); }) : nullptr;
+        wants_grid ? &lazy_grid.get([&] { return GaussGrid(sources); }) : nullptr;
     const bool by_grid = grid != nullptr && grid->is_usable();
     const std::vector<std::size_t> refused =
         by_grid ? grid->log_sums(queries, sums.data()) : std::vector<std::size_t>();
     const RowList rest = by_grid ? listed_rows(refused) : row_range(0, points.rows());
     if (rest.count == 0) return sums;
-    // A few leftovers are summed by brute force sooner than a tree is built.
-    const bool sorted = !by_grid || rest.count > 128;
+    const bool sorted = rest.count >= queries_to_repay_tree;
     lazy_trees[sorted ? 1 : 0]
         .get([&] { return SumTree(sources, sorted); })
         .log_sums(queries, rest, sums.data());

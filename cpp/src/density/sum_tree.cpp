@@ -12,7 +12,8 @@ namespace {
 
 using kernels::chunk;
 
-constexpr std::size_t leaf_size = 64;
+constexpr std::size_t leaf_size = kernels::density_leaf;
+constexpr std::size_t nowhere = ~std::size_t{0};
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The listed rows, with near ones next to each other.
@@ -26,58 +27,83 @@ std::vector<std::size_t> in_kd_order(const Matrix& points, RowList rows) {
 
 struct SumTree::Walk {
   kernels::KernelSums state;
+  const Matrix& queries;
+  RowList listed;
   const double* panel;
   /// The place of the point that each query leaves out, if any do.
   std::vector<std::size_t> left_out;
+  /// Leaves to go before float is tried again.
+  int rough_pause = 0;
 };
 
 SumTree::SumTree(const Sources& sources, bool sorted) : sources_(sources) {
-  weights_.resize(sources.points.rows());
-  for (std::size_t row = 0; row < weights_.size(); ++row)
-    weights_[row] = weight_of(sources.weights, row);
+  std::vector<std::size_t> order = arrange_rows(sorted);
+  count_ = order.size();
+  order.resize(round_up(count_, leaf_size), order.back());
+  weights_.resize(order.size());
+  const std::size_t columns = sources.points.columns();
+  double* panel = panel_.room_for(order.size() * columns);
+  Blocks(order.size() / leaf_size, leaf_size * columns).for_each([&](const Block& leaves) {
+    Points(sources.points)
+        .load_panel(slice(listed_rows(order), leaves.first * leaf_size, leaves.count * leaf_size),
+                    panel + leaves.first * leaf_size * columns);
+  });
   if (!sorted) return;
-  sort_rows();
-  add_boxes();
+  add_boxes(order);
+  if (sources.shape.kernel() == Kernel::gaussian && sources.tolerance >= 1e-9)
+    rough_.emplace(sources.shape, panel, weights_.data(), boxes_[0]);
 }
 
-/// Copies of a row become one point, since no box could part them.
-void SumTree::sort_rows() {
-  const std::vector<std::size_t> first = first_copies(TableView(sources_.points));
-  std::vector<std::size_t> distinct;
-  for (std::size_t row = 0; row < first.size(); ++row) {
-    if (first[row] != row) weights_[first[row]] += std::exchange(weights_[row], 0.0);
+/// Lists the rows that become points. Sorting makes one point of a row's copies, since no box could
+/// part them. A row of weight 0 must not set the level that the others are taken relative to.
+std::vector<std::size_t> SumTree::arrange_rows(bool sorted) {
+  const std::size_t rows = sources_.points.rows();
+  const std::vector<std::size_t> first =
+      sorted ? first_copies(TableView(sources_.points)) : std::vector<std::size_t>();
+  const auto first_of = [&](std::size_t row) { return sorted ? first[row] : row; };
+  std::vector<double> totals(rows);
+  for (std::size_t row = 0; row < rows; ++row)
+    totals[first_of(row)] += weight_of(sources_.weights, row);
+  std::vector<std::size_t> order;
+  order.reserve(rows + leaf_size);
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (totals[row] > 0) order.push_back(row);
   }
-  for (std::size_t row = 0; row < first.size(); ++row) {
-    if (weights_[row] > 0) distinct.push_back(row);
-  }
-  const std::vector<std::size_t> order = in_kd_order(sources_.points, listed_rows(distinct));
-  sorted_points_ = Points(sources_.points).copy_rows(listed_rows(order));
-  place_of_.assign(first.size(), order.size());
-  std::vector<double> weights(order.size());
-  for (std::size_t place = 0; place < order.size(); ++place) {
-    place_of_[order[place]] = place;
-    weights[place] = weights_[order[place]];
+  if (sorted) order = in_kd_order(sources_.points, listed_rows(order));
+  place_of_.assign(rows, nowhere);
+  weights_.reserve(order.size() + leaf_size);
+  for (const std::size_t row : order) {
+    place_of_[row] = weights_.size();
+    weights_.push_back(totals[row]);
   }
   for (std::size_t row = 0; row < first.size(); ++row) place_of_[row] = place_of_[first[row]];
-  weights_ = std::move(weights);
+  return order;
 }
 
-void SumTree::add_boxes() {
-  const std::size_t columns = points().columns();
+void SumTree::add_boxes(const std::vector<std::size_t>& order) {
+  const std::size_t columns = sources_.points.columns();
   while (boxes_.empty() || boxes_.back().rows() > 1) {
-    const Matrix& below = boxes_.empty() ? points() : boxes_.back();
-    const std::size_t children = boxes_.empty() ? leaf_size : 2;
-    const std::size_t to_high = below.columns() - columns;
-    Matrix level(ceil_divide(below.rows(), children), 2 * columns);
-    for (std::size_t child = 0; child < below.rows(); ++child) {
-      double* box = level.row(child / children);
-      for (std::size_t column = 0; column < columns; ++column) {
-        const bool is_first = child % children == 0;
-        box[column] = std::min(is_first ? infinity : box[column], below(child, column));
-        box[columns + column] =
-            std::max(is_first ? -infinity : box[columns + column], below(child, to_high + column));
+    const bool is_lowest = boxes_.empty();
+    const std::size_t count = is_lowest ? count_ : boxes_.back().rows();
+    const std::size_t children = is_lowest ? leaf_size : 2;
+    Matrix level(ceil_divide(count, children), 2 * columns);
+    Blocks(level.rows(), 2 * children * columns).for_each([&](const Block& block) {
+      for (std::size_t number = block.first; number < block.end(); ++number) {
+        double* box = level.row(number);
+        std::fill_n(box, columns, infinity);
+        std::fill_n(box + columns, columns, -infinity);
+        for (std::size_t child = number * children;
+             child < std::min(count, (number + 1) * children); ++child) {
+          const double* low =
+              is_lowest ? sources_.points.row(order[child]) : boxes_.back().row(child);
+          const double* high = is_lowest ? low : low + columns;
+          for (std::size_t column = 0; column < columns; ++column) {
+            box[column] = std::min(box[column], low[column]);
+            box[columns + column] = std::max(box[columns + column], high[column]);
+          }
+        }
       }
-    }
+    });
     boxes_.push_back(std::move(level));
   }
 }
@@ -86,8 +112,8 @@ void SumTree::log_sums(const Queries& queries, RowList listed, double* out) cons
   std::vector<std::size_t> order;
   if (boxes_.size() > 3 && listed.count > chunk) order = in_kd_order(queries.points, listed);
   const RowList rows = order.empty() ? listed : listed_rows(order);
-  const double operations = static_cast<double>(rows.count + chunk) *
-                            static_cast<double>(points().rows() * (16 + points().columns()));
+  const double operations = static_cast<double>(rows.count) *
+                            static_cast<double>(count_ * (16 + queries.points.columns()));
   parallel_for(ceil_divide(rows.count, chunk), operations, [&](std::size_t task) {
     sum_chunk(queries, slice(rows, task * chunk, chunk), out);
   });
@@ -98,79 +124,117 @@ void SumTree::sum_chunk(const Queries& queries, RowList listed, double* out) con
   const bool compact = is_compact(shape.kernel());
   thread_local Buffer<double> room;
   Points(queries.points).load_panel(listed, room.room_for(chunk * shape.columns()));
-  // Half the tolerance goes to what is dropped, and a quarter to each term.
+  // Half the tolerance goes to what is dropped, a quarter to each term and a quarter to float.
   Walk walk{{static_cast<kernels::Profile>(shape.kernel()),
              1 / (shape.unit() * shape.unit()),
              sources_.tolerance / 4,
              std::log(sources_.total_weight / (sources_.tolerance / 2)),
+             listed.count,
+             {},
              {},
              {},
              {}},
+            queries.points,
+            listed,
             room.data(),
             {}};
   std::fill_n(walk.state.floors, chunk, compact ? 0 : std::numeric_limits<double>::max());
   std::fill_n(walk.state.cutoffs, chunk,
               compact ? shape.unit() * shape.unit() * (1 + 1e-14) : infinity);
   for (std::size_t lane = 0; !queries.left_out.empty() && lane < listed.count; ++lane) {
-    const std::size_t row = queries.left_out[row_at(listed, lane)];
-    walk.left_out.push_back(place_of_.empty() ? row : place_of_[row]);
+    walk.left_out.push_back(place_of_[queries.left_out[row_at(listed, lane)]]);
   }
+  const std::uint64_t lanes = (std::uint64_t{1} << listed.count) - 1;
   if (boxes_.empty()) {
-    for (std::size_t leaf = 0; leaf * leaf_size < points().rows(); ++leaf) add_leaf(walk, leaf);
+    add_leaves(walk, 0, count_, lanes);
   } else {
-    visit(walk, boxes_.size() - 1, 0);
+    visit(walk, boxes_.size() - 1, 0, lanes);
   }
   for (std::size_t lane = 0; lane < listed.count; ++lane) {
     const std::size_t query = row_at(listed, lane);
     out[query] = std::log(walk.state.sums[lane]) - walk.state.floors[lane];
-    if (walk.left_out.empty() || walk.left_out[lane] == points().rows()) continue;
+    if (walk.left_out.empty() || walk.left_out[lane] == nowhere) continue;
     // The left-out row's copies, and any of its weight beyond 1, still count.
-    const std::size_t place = walk.left_out[lane];
-    const double rest =
-        std::max(weights_[place] - sources_.own_weight(queries.left_out[query]), 0.0);
-    out[query] = log_add(
-        out[query],
-        std::log(rest) + shape.log_height_between(queries.points.row(query), points().row(place)));
+    const std::size_t row = queries.left_out[query];
+    const double rest = std::max(weights_[walk.left_out[lane]] - sources_.own_weight(row), 0.0);
+    out[query] =
+        log_add(out[query], std::log(rest) + shape.log_height_between(queries.points.row(query),
+                                                                      sources_.points.row(row)));
   }
 }
 
 /// The nearer child goes first, as it tightens the cutoffs most.
-void SumTree::visit(Walk& walk, std::size_t level, std::size_t box) const {
-  if (level == 0) return add_leaf(walk, box);
+void SumTree::visit(Walk& walk, std::size_t level, std::size_t box, std::uint64_t lanes) const {
+  if (lanes == 0) return;
+  const std::size_t columns = sources_.points.columns();
+  // With many columns, a small box rules out too little more than its parent to repay the test.
+  if (level <= std::min<std::size_t>((columns + 4) / 12, 3))
+    return add_leaves(walk, box << level, std::size_t{1} << level, lanes);
   const Matrix& children = boxes_[level - 1];
-  const std::size_t columns = points().columns();
   const auto reach = [&](std::size_t child) {
-    if (child == children.rows()) return infinity;
+    if (child == children.rows()) return kernels::Reach{0, infinity};
     return kernels::active().reach_box(walk.panel, columns, sources_.shape.scales(),
                                        children.row(child), children.row(child) + columns,
                                        walk.state.cutoffs);
   };
-  const double left = reach(2 * box);
-  const double right = reach(2 * box + 1);
-  const std::size_t nearer = 2 * box + (right < left ? 1 : 0);
-  if (std::min(left, right) < infinity) visit(walk, level - 1, nearer);
-  if (std::max(left, right) < infinity && reach(nearer ^ 1) < infinity)
-    visit(walk, level - 1, nearer ^ 1);
+  const kernels::Reach both[] = {reach(2 * box), reach(2 * box + 1)};
+  const std::size_t nearer = both[1].nearest < both[0].nearest ? 1 : 0;
+  const std::size_t other = 2 * box + 1 - nearer;
+  visit(walk, level - 1, 2 * box + nearer, lanes & both[nearer].queries);
+  lanes &= both[1 - nearer].queries;
+  // One leaf hardly moves the cutoffs, but a whole branch may.
+  if (lanes != 0 && level > 2) lanes &= reach(other).queries;
+  visit(walk, level - 1, other, lanes);
 }
 
-void SumTree::add_leaf(Walk& walk, std::size_t leaf) const {
-  const RowList rows = slice(row_range(0, points().rows()), leaf * leaf_size, leaf_size);
-  const double* scales = sources_.shape.scales();
-  alignas(64) double tile[leaf_size * chunk];
-  kernels::active().distance_tile(
-      {scales != nullptr ? kernels::Formula::scaled_squared : kernels::Formula::squared,
-       points().columns(), walk.panel, 1, points().data(), rows, points().columns(), tile, chunk,
-       scales});
+void SumTree::add_leaves(Walk& walk, std::size_t first, std::size_t count,
+                         std::uint64_t lanes) const {
+  for (std::size_t leaf = first; leaf < first + count && leaf * leaf_size < count_; ++leaf) {
+    const std::uint64_t rest =
+        rough_ && --walk.rough_pause < 0 ? add_roughly(walk, leaf, lanes) : lanes;
+    if (rest != 0) add_leaf(walk, leaf, rest);
+  }
+}
+
+/// Returns the lanes that still need the leaf.
+std::uint64_t SumTree::add_roughly(Walk& walk, std::size_t leaf, std::uint64_t lanes) const {
+  std::uint64_t tried = lanes;
   for (std::size_t lane = 0; lane < walk.left_out.size(); ++lane) {
-    const std::size_t within = walk.left_out[lane] - rows.first;
-    if (within < rows.count) tile[within * chunk + lane] = infinity;
+    if (walk.left_out[lane] / leaf_size == leaf) tried &= ~(std::uint64_t{1} << lane);
   }
-  // A row of weight 0 must not set the level that the others are taken relative to.
-  for (std::size_t place = 0; boxes_.empty() && !sources_.weights.empty() && place < rows.count;
-       ++place) {
-    if (weights_[rows.first + place] == 0) std::fill_n(tile + place * chunk, chunk, infinity);
+  thread_local Buffer<float> room;
+  const std::uint64_t refused =
+      kernels::active().add_roughly(walk.state, (*rough_)[leaf], walk.panel, tried,
+                                    room.room_for(chunk * sources_.points.columns()));
+  walk.rough_pause = 2 * __builtin_popcountll(refused) > __builtin_popcountll(tried) ? 4 : 0;
+  return refused | (lanes & ~tried);
+}
+
+void SumTree::add_leaf(Walk& walk, std::size_t leaf, std::uint64_t lanes) const {
+  std::size_t active[chunk];
+  std::size_t rows[chunk];
+  std::size_t count = 0;
+  for (; lanes != 0; lanes &= lanes - 1, ++count) {
+    active[count] = static_cast<std::size_t>(__builtin_ctzll(lanes));
+    rows[count] = row_at(walk.listed, active[count]);
   }
-  kernels::active().add_kernels(walk.state, tile, &weights_[rows.first], rows.count);
+  const std::size_t first = leaf * leaf_size;
+  const std::size_t columns = sources_.points.columns();
+  const double* scales = sources_.shape.scales();
+  alignas(64) double tile[chunk * leaf_size];
+  kernels::active().distance_tile(
+      {scales != nullptr ? kernels::Formula::scaled_squared : kernels::Formula::squared, columns,
+       panel_.data() + first * columns, leaf_size / chunk, walk.queries.data(),
+       listed_rows(Span<const std::size_t>(rows, count)), columns, tile, leaf_size, scales});
+  for (std::size_t place = 0; first + leaf_size > count_ && place < count; ++place) {
+    std::fill(tile + place * leaf_size + (count_ - first), tile + (place + 1) * leaf_size,
+              infinity);
+  }
+  for (std::size_t place = 0; !walk.left_out.empty() && place < count; ++place) {
+    const std::size_t within = walk.left_out[active[place]] - first;
+    if (within < leaf_size) tile[place * leaf_size + within] = infinity;
+  }
+  kernels::active().add_kernels(walk.state, {tile, &weights_[first], active, count});
 }
 
 }  // namespace limner

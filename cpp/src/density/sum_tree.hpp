@@ -1,15 +1,18 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "density/rough_leaves.hpp"
 #include "density/sources.hpp"
 #include "neighbours/points.hpp"
 
 namespace limner {
 
-/// Direct kernel sums, for a chunk of nearby queries at a time, over the leaves of a kd-tree. A box
-/// is skipped only if all the weight in the table, put there, could not matter to any of them.
+/// Direct kernel sums, for a chunk of nearby queries at a time, over the leaves of a kd-tree. A
+/// query skips a box only if all the weight in the table, put there, could not matter to it.
 class SumTree {
  public:
   /// Unless `sorted`, the rows stay in their order: plain brute force, which costs nothing to set
@@ -22,22 +25,24 @@ class SumTree {
  private:
   struct Walk;
 
-  void sort_rows();
-  void add_boxes();
+  std::vector<std::size_t> arrange_rows(bool sorted);
+  void add_boxes(const std::vector<std::size_t>& order);
   void sum_chunk(const Queries& queries, RowList listed, double* out) const;
-  void visit(Walk& walk, std::size_t level, std::size_t box) const;
-  void add_leaf(Walk& walk, std::size_t leaf) const;
-  const Matrix& points() const {
-    return sorted_points_.size() > 0 ? sorted_points_ : sources_.points;
-  }
+  void visit(Walk& walk, std::size_t level, std::size_t box, std::uint64_t lanes) const;
+  std::uint64_t add_roughly(Walk& walk, std::size_t leaf, std::uint64_t lanes) const;
+  void add_leaves(Walk& walk, std::size_t first, std::size_t count, std::uint64_t lanes) const;
+  void add_leaf(Walk& walk, std::size_t leaf, std::uint64_t lanes) const;
 
   const Sources& sources_;
-  Matrix sorted_points_;
+  std::size_t count_ = 0;
+  /// The points as a panel, and their weights, in whole leaves.
+  Buffer<double> panel_;
   std::vector<double> weights_;
-  /// Where each source row is among the sorted points; empty if they are not sorted.
+  /// Where each source row is among the points, if anywhere.
   std::vector<std::size_t> place_of_;
   /// From the leaves up: each box's lowest values, then its highest.
   std::vector<Matrix> boxes_;
+  std::optional<RoughLeaves> rough_;
 };
 
 }  // namespace limner

@@ -1,6 +1,6 @@
 #pragma once
 
-// Sums of density kernels, with queries in lanes. Every term is positive and is taken relative to
+// Sums of density kernels over a leaf of points. Every term is positive and is taken relative to
 // the largest, so a sum is as accurate far out in a tail as anywhere.
 
 #include "kernels/dense_rows.hpp"
@@ -9,77 +9,99 @@
 namespace limner::kernels {
 namespace {
 
-/// Terms are exp(-level): half the squared distance in bandwidths or, if `Root`, the distance.
-template <bool Root, int Degree>
-void add_decaying(KernelSums& state, double* squared, const double* weights, size_t count) {
-  const double factor = Root ? state.inverse_square : state.inverse_square / 2;
-  Doubles floors[chunk_doubles];
-  Doubles sums[chunk_doubles];
+constexpr size_t leaf_doubles = density_leaf / double_lanes;
+
+/// The weighted sum of `height` over one query's squared distances to a leaf.
+template <class Height>
+LIMNER_INLINE double leaf_sum(const double* squared, const double* weights, const Height& height) {
+  Doubles sums[2] = {Doubles(0.0), Doubles(0.0)};
   LIMNER_UNROLL
-  for (size_t v = 0; v < chunk_doubles; ++v) floors[v] = load(state.floors + v * double_lanes);
-  for (size_t point = 0; point < count; ++point) {
-    LIMNER_UNROLL
-    for (size_t v = 0; v < chunk_doubles; ++v) {
-      double* place = squared + point * chunk + v * double_lanes;
-      const Doubles level = Root ? xsimd::sqrt(load(place) * factor) : load(place) * factor;
-      level.store_unaligned(place);
-      floors[v] = xsimd::min(floors[v], level);
-    }
+  for (size_t v = 0; v < leaf_doubles; ++v) {
+    sums[v % 2] = xsimd::fma(height(load(squared + v * double_lanes)),
+                             load(weights + v * double_lanes), sums[v % 2]);
   }
-  LIMNER_UNROLL
-  for (Doubles& sum : sums) sum = Doubles(0.0);
-  for (size_t point = 0; point < count; ++point) {
-    LIMNER_UNROLL
-    for (size_t v = 0; v < chunk_doubles; ++v) {
-      const Doubles term =
-          exp_of_negative<Degree>(floors[v] - load(squared + point * chunk + v * double_lanes));
-      sums[v] = xsimd::fma(term, Doubles(weights[point]), sums[v]);
-    }
-  }
-  for (size_t v = 0; v < chunk_doubles; ++v) {
-    const size_t lane = v * double_lanes;
-    const Doubles sum = xsimd::fma(load(state.sums + lane),
-                                   exp_of_negative(floors[v] - load(state.floors + lane)), sums[v]);
-    sum.store_unaligned(state.sums + lane);
-    floors[v].store_unaligned(state.floors + lane);
-    // The sum's binary exponent gives its log, rounded down, which is all that a cutoff needs.
-    const Doubles exponent =
-        xsimd::bitwise_cast<double>(xsimd::bitwise_cast<std::uint64_t>(sum) >> 52 |
-                                    0x4330000000000000) -
-        (0x1p52 + 1023);
-    const Doubles level =
-        (floors[v] + (state.log_headroom - exponent * 0.6931471805599453)) * (1 + 1e-14);
-    ((Root ? level * level : level) / factor).store_unaligned(state.cutoffs + lane);
-  }
+  return xsimd::reduce_add(sums[0] + sums[1]);
 }
 
 template <bool Root>
-void add_decaying(KernelSums& state, double* squared, const double* weights, size_t count) {
-  if (state.tolerance >= 4e-6) return add_decaying<Root, 5>(state, squared, weights, count);
-  if (state.tolerance >= 3e-10) return add_decaying<Root, 8>(state, squared, weights, count);
-  add_decaying<Root, 12>(state, squared, weights, count);
+LIMNER_INLINE void renew_cutoffs(KernelSums& state) {
+  const double to_squared = (Root ? 1 : 2) / state.inverse_square;
+  for (size_t lane = 0; lane < state.count; lane += double_lanes) {
+    // The sum's binary exponent gives its log, rounded down, which is all that a cutoff needs.
+    const auto bits = xsimd::bitwise_cast<std::uint64_t>(load(state.sums + lane));
+    const Doubles exponent =
+        xsimd::bitwise_cast<double>(bits >> 52 | 0x4330000000000000) - (0x1p52 + 1023);
+    const Doubles level =
+        (load(state.floors + lane) + (state.log_headroom - exponent * 0.6931471805599453)) *
+        (1 + 1e-14);
+    ((Root ? level * level : level) * to_squared).store_unaligned(state.cutoffs + lane);
+  }
+}
+
+/// Terms are exp(-level): half the squared distance in bandwidths or, if `Root`, the distance.
+template <bool Root, int Degree>
+void add_decaying(KernelSums& state, const LeafDistances& leaf) {
+  const double factor = Root ? state.inverse_square : state.inverse_square / 2;
+  const auto level_of = [factor](Doubles squared) LIMNER_INLINE_LAMBDA {
+    return Root ? xsimd::sqrt(squared * factor) : squared * factor;
+  };
+  // A box is a loose bound, so many queries turn out to have no point within their cutoff.
+  size_t wanted[chunk];
+  size_t count = 0;
+  for (size_t place = 0; place < leaf.count; ++place) {
+    const double* squared = leaf.squared + place * density_leaf;
+    const size_t query = leaf.queries[place];
+    Doubles least = load(squared);
+    LIMNER_UNROLL
+    for (size_t v = 1; v < leaf_doubles; ++v)
+      least = xsimd::min(least, load(squared + v * double_lanes));
+    wanted[count] = place;
+    count += xsimd::any(least <= Doubles(state.cutoffs[query])) ? 1 : 0;
+    if (const Doubles level = level_of(least); xsimd::any(level < Doubles(state.floors[query]))) {
+      const double floor = xsimd::reduce_min(level);
+      const double shrinking = exp_of_negative(Doubles(floor - state.floors[query])).get(0);
+      state.sums[query] *= shrinking;
+      state.rough_errors[query] *= shrinking;
+      state.floors[query] = floor;
+    }
+  }
+  for (size_t next = 0; next < count; ++next) {
+    const size_t query = leaf.queries[wanted[next]];
+    const Doubles floor(state.floors[query]);
+    state.sums[query] += leaf_sum(leaf.squared + wanted[next] * density_leaf, leaf.weights,
+                                  [&](Doubles squared) LIMNER_INLINE_LAMBDA {
+                                    return exp_of_negative<Degree>(floor - level_of(squared));
+                                  });
+  }
+  if (count > 0) renew_cutoffs<Root>(state);
+}
+
+template <bool Root>
+void add_decaying(KernelSums& state, const LeafDistances& leaf) {
+  if (state.tolerance >= 4e-6) return add_decaying<Root, 5>(state, leaf);
+  if (state.tolerance >= 3e-10) return add_decaying<Root, 8>(state, leaf);
+  add_decaying<Root, 12>(state, leaf);
 }
 
 /// `height(r²)` is the kernel within its reach.
 template <class Height>
-void add_compact(KernelSums& state, const double* squared, const double* weights, size_t count,
-                 const Height& height) {
-  for (size_t lane = 0; lane < chunk; lane += double_lanes) {
-    Doubles sum(0.0);
-    for (size_t point = 0; point < count; ++point) {
-      const Doubles r2 = load(squared + point * chunk + lane) * state.inverse_square;
-      sum += xsimd::select(r2 < Doubles(1.0), height(xsimd::min(r2, Doubles(1.0))) * weights[point],
-                           Doubles(0.0));
-    }
-    (load(state.sums + lane) + sum).store_unaligned(state.sums + lane);
+void add_compact(KernelSums& state, const LeafDistances& leaf, const Height& height) {
+  for (size_t place = 0; place < leaf.count; ++place) {
+    state.sums[leaf.queries[place]] +=
+        leaf_sum(leaf.squared + place * density_leaf, leaf.weights, [&](Doubles squared) {
+          const Doubles r2 = squared * state.inverse_square;
+          const auto within = r2 < Doubles(1.0);
+          return xsimd::select(within, height(xsimd::select(within, r2, Doubles(1.0))),
+                               Doubles(0.0));
+        });
   }
 }
 
-inline void add_kernels(KernelSums& state, double* squared, const double* weights, size_t count) {
-  const auto add = [&](const auto& height) { add_compact(state, squared, weights, count, height); };
+inline void add_kernels(KernelSums& state, const LeafDistances& leaf) {
+  const auto add = [&](const auto& height) { add_compact(state, leaf, height); };
   switch (state.profile) {
-    case Profile::gaussian: return add_decaying<false>(state, squared, weights, count);
-    case Profile::exponential: return add_decaying<true>(state, squared, weights, count);
+    case Profile::gaussian: return add_decaying<false>(state, leaf);
+    case Profile::exponential: return add_decaying<true>(state, leaf);
     case Profile::tophat: return add([](Doubles) { return Doubles(1.0); });
     case Profile::epanechnikov: return add([](Doubles r2) { return 1.0 - r2; });
     case Profile::linear: return add([](Doubles r2) { return 1.0 - xsimd::sqrt(r2); });
@@ -89,8 +111,8 @@ inline void add_kernels(KernelSums& state, double* squared, const double* weight
   }
 }
 
-inline double reach_box(const double* queries, size_t columns, const double* scales,
-                        const double* low, const double* high, const double* cutoffs) {
+inline Reach reach_box(const double* queries, size_t columns, const double* scales,
+                       const double* low, const double* high, const double* cutoffs) {
   Doubles squared[chunk_doubles];
   LIMNER_UNROLL
   for (Doubles& sum : squared) sum = Doubles(0.0);
@@ -106,12 +128,14 @@ inline double reach_box(const double* queries, size_t columns, const double* sca
     }
   }
   Doubles least(__builtin_inf());
+  std::uint64_t lanes = 0;
   LIMNER_UNROLL
   for (size_t v = 0; v < chunk_doubles; ++v) {
-    least = xsimd::select(squared[v] <= load(cutoffs + v * double_lanes),
-                          xsimd::min(least, squared[v]), least);
+    const auto within = squared[v] <= load(cutoffs + v * double_lanes);
+    least = xsimd::select(within, xsimd::min(least, squared[v]), least);
+    lanes |= within.mask() << v * double_lanes;
   }
-  return xsimd::reduce_min(least);
+  return {lanes, xsimd::reduce_min(least)};
 }
 
 inline double bilinear(const double* left, const double* matrix, const double* right, size_t rows,

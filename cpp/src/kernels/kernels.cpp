@@ -10,6 +10,7 @@
 #include "kernels/nearest_point.hpp"
 #include "kernels/reductions.hpp"
 #include "kernels/responsibilities.hpp"
+#include "kernels/rough_sums.hpp"
 #include "kernels/screen.hpp"
 #include "kernels/search_all.hpp"
 #include "kernels/search_centres.hpp"
@@ -42,6 +43,7 @@ constexpr Table make_table() {
   table.name = LIMNER_KERNELS_NAME;
   table.mixture = &mixture_table;
   table.add_kernels = add_kernels;
+  table.add_roughly = add_roughly;
   table.reach_box = reach_box;
   table.bilinear = bilinear;
   table.load_rows = load_rows;

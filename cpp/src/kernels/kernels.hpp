@@ -192,9 +192,39 @@ struct KernelSums {
   double inverse_square;  ///< Turns a squared distance into one in bandwidths.
   double tolerance;       ///< The relative error that each term may have.
   double log_headroom;  ///< The log of all the weight, over the share of a sum that may be dropped.
+  std::size_t count;
   double floors[chunk];
   double sums[chunk];
-  double cutoffs[chunk];  ///< Squared distances beyond which points no longer matter.
+  double rough_errors[chunk];  ///< At most `tolerance * sums`.
+  double cutoffs[chunk];       ///< Squared distances beyond which points no longer matter.
+};
+
+constexpr std::size_t density_leaf = 2 * chunk;
+
+/// Squared distances from some of a chunk's queries, a row each, to a leaf of points.
+struct LeafDistances {
+  const double* squared;
+  const double* weights;
+  const std::size_t* queries;
+  std::size_t count;
+};
+
+/// A leaf for Gaussian sums in float. Points are `(x - centre) * scales`.
+struct RoughLeaf {
+  std::size_t columns;
+  /// Each point's bias, log2(weight / heaviest) - |point|² / 2, and then a column at a time.
+  const float* values;
+  const double* centre;
+  const double* scales;
+  double radius;
+  double widest_bias;
+  double heaviest;
+};
+
+/// A bit for each query that has a box within its cutoff, and their least squared distance to it.
+struct Reach {
+  std::uint64_t queries;
+  double nearest;
 };
 
 struct MixtureTable;
@@ -287,13 +317,17 @@ struct Table {
   /// `slack` of each other. The sides of the block are multiples of `padding`.
   bool (*mirrors_agree)(const Rows&, RowList rows, RowList columns, double slack, double longest);
 
-  /// Adds weighted points, given their squared distances `[point][query]`, and renews the cutoffs.
-  void (*add_kernels)(KernelSums&, double* squared, const double* weights, std::size_t count);
+  /// Adds a leaf to the sums, and renews the cutoffs.
+  void (*add_kernels)(KernelSums&, const LeafDistances&);
 
-  /// The least squared distance from a chunk of queries to a box, among those whose cutoff it is
-  /// within; infinite if there is none. Differences are multiplied by `scales`, unless null.
-  double (*reach_box)(const double* queries, std::size_t columns, const double* scales,
-                      const double* low, const double* high, const double* cutoffs);
+  /// Tries a leaf in float for some of a panel's queries, and returns those that need it in double.
+  /// `room` is for a chunk of rows.
+  std::uint64_t (*add_roughly)(KernelSums&, const RoughLeaf&, const double* panel,
+                               std::uint64_t queries, float* room);
+
+  /// From one chunk of a panel to a box. Differences are multiplied by `scales`, unless null.
+  Reach (*reach_box)(const double* queries, std::size_t columns, const double* scales,
+                     const double* low, const double* high, const double* cutoffs);
 
   /// `left' * matrix * right`, for a matrix of padded rows.
   double (*bilinear)(const double* left, const double* matrix, const double* right,
