@@ -81,7 +81,7 @@ def test_rules_on_nearly_and_wholly_constant_columns(rule):
     with pytest.raises(ValueError, match="column 'flat' of X is constant"):
         KernelDensity(rule).fit(pd.DataFrame({"x": [1, 2, 4], "flat": 0.1}))
     with pytest.raises(ValueError, match="more than one row"):
-        KernelDensity(rule).fit(col(1, 2, 4), sample_weight=[0.25, 0.25, 0.5])
+        KernelDensity(rule).fit(col(1, 2, 4), sample_weight=[0, 0, 0.5])
 
 
 TRUTHS = {
@@ -192,3 +192,34 @@ def test_plots_of_data_groups_and_mixtures(columns):
             assert np.trapezoid(heights, x) == pytest.approx(1, abs=1e-3)
         ax.figure.canvas.draw()
         plt.close(ax.figure)
+
+
+@pytest.mark.parametrize("rule", ["auto", "scott", "silverman", "sheather-jones", "cv"])
+def test_weights_given_as_shares_get_the_bandwidth_of_their_rows(rule):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    plain = KernelDensity(rule).fit(X)
+    for total in (1e-9, 1, 1.001, 30):
+        shared = KernelDensity(rule).fit(X, sample_weight=np.full(300, total / 300))
+        assert_allclose(shared.bandwidth_, plain.bandwidth_, rtol=1e-4)
+        assert_allclose(shared.leave_one_out(), plain.leave_one_out(), rtol=1e-3)
+
+
+def test_scotts_rule_with_shares_is_scipys():
+    rng = np.random.default_rng(0)
+    x, shares = rng.normal(size=300), rng.dirichlet(np.ones(300))
+    found = KernelDensity("scott").fit(x[:, None], sample_weight=shares).bandwidth_
+    assert_allclose(found**2, stats.gaussian_kde(x, weights=shares).covariance.item())
+
+
+@pytest.mark.parametrize("rule", ["auto", "silverman", "sheather-jones"])
+@pytest.mark.parametrize("wild", [-9999, 1e12, 1e30])
+def test_a_wild_value_hardly_moves_a_robust_rule(rule, wild):
+    X = np.random.default_rng(0).normal(size=(1000, 1))
+    found = KernelDensity(rule).fit(np.vstack([X, [wild]])).bandwidth_
+    assert_allclose(found, KernelDensity(rule).fit(X).bandwidth_, rtol=0.1)
+
+
+def test_auto_is_not_decided_by_a_spike():
+    X = np.random.default_rng(0).normal(size=(1500, 1))
+    found = KernelDensity().fit(np.vstack([X, np.zeros((3500, 1))])).bandwidth_
+    assert_allclose(found, KernelDensity().fit(X).bandwidth_, rtol=0.15)

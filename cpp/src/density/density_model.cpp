@@ -173,13 +173,11 @@ void DensityModel::log_densities(const TableView& table, Span<double> out) const
 
 void DensityModel::leave_one_out(Span<const std::size_t> listed, Span<double> out) const {
   check_size("the log densities", out.size(), listed.size());
-  if (prepared_->sources.total_weight <= 1)
-    fail(
-        "leaving one out needs more than one row; sample_weight counts rows, so its total must "
-        "exceed 1");
   for (const std::size_t row : listed) {
     if (row >= rows().rows())
       fail("row ", row, " is not among the ", rows().rows(), " fitted ones");
+    if (prepared_->sources.total_weight <= prepared_->sources.own_weight(row))
+      fail("leaving one out needs more than one row that has weight");
   }
   prepared_->score(Points(rows()), listed_rows(listed), true, out);
 }

@@ -20,27 +20,18 @@ _WIDTH_TO_HIDE_ROUNDING = 0.6
 class _Column:
     """A column's distinct values and their weights, standardised so that units do not matter."""
 
-    def __init__(self, values: NDArray[Any], weights: Floats | None, name: str) -> None:
-        if weights is None:
-            distinct, counts = np.unique(values, return_counts=True)
-        else:
-            distinct, inverse = np.unique(values[weights > 0], return_inverse=True)
-            counts = np.bincount(inverse, weights[weights > 0])
-        if len(distinct) < 2:
-            raise ValueError(
-                f"column {name} of X is constant, so no rule can give it a bandwidth; "
-                "drop it, or give the bandwidth as a number"
-            )
-        self.counts, self.size = counts.astype(np.float64), float(counts.sum())
-        shifted = distinct.astype(np.float64) - distinct[len(distinct) // 2]
-        shifted -= shifted @ self.counts / self.size
-        self.deviation = float(np.sqrt(shifted**2 @ self.counts / (self.size - 1)))
+    def __init__(self, distinct: Floats, counts: Floats) -> None:
+        self.counts, self.size = counts, float(counts.sum())
+        # About the median, a wild value costs the others no digits.
+        shifted = distinct - distinct[counts.cumsum().searchsorted(self.size / 2)]
+        squares = (shifted - shifted @ counts / self.size) ** 2
+        self.deviation = float(np.sqrt(squares @ counts / (self.size - 1)))
         self.values = shifted / self.deviation
 
     def quartile_range(self) -> float:
         """As R and NumPy take it, of the rows repeated by their weights."""
         ranks = (self.size - 1) * np.array([0.25, 0.75])
-        ends = self.counts.cumsum()[:-1]
+        ends = self.counts.cumsum()[:-1].round(6)
         below, above = (
             self.values[ends.searchsorted(np.floor(ranks) + step, "right")] for step in (0, 1)
         )
@@ -60,13 +51,39 @@ class _Column:
         return float(gaps[order][weights[order].cumsum().searchsorted(weights.sum() / 2)])
 
 
+def _tally(values: NDArray[Any], weights: Floats | None, name: str) -> tuple[Floats, Floats]:
+    if weights is None:
+        distinct, counts = np.unique(values, return_counts=True)
+    else:
+        distinct, inverse = np.unique(values[weights > 0], return_inverse=True)
+        counts = np.bincount(inverse, weights[weights > 0])
+    if len(distinct) < 2:
+        raise ValueError(
+            f"column {name} of X is constant, so no rule can give it a bandwidth; "
+            "drop it, or give the bandwidth as a number"
+        )
+    return distinct.astype(np.float64), counts.astype(np.float64)
+
+
+def _without_spikes(counts: Floats) -> Floats:
+    """A value far commoner than its neighbours, often 0, would shrink the width to nothing."""
+    padded = np.pad(counts, 1)
+    capped: Floats = np.minimum(counts, np.maximum(10 * np.maximum(padded[:-2], padded[2:]), 2))
+    return capped
+
+
+def _as_counts(weights: Floats) -> Floats:
+    """Weights too small to be counts, such as shares, grow to sum to Kish's effective size."""
+    return weights * max(1.0, float(weights.sum() / (weights @ weights)))
+
+
 def _pair_sums(
     column: _Column, widest: float, finest: float, blur: float
 ) -> Callable[[int, float], float]:
     """Gives the mean over pairs of a Gaussian's 4th or 6th derivative, at some width."""
     # No pair across a wide gap counts, so closing such gaps keeps far outliers from using up bins.
     places = np.append(0, np.minimum(np.diff(column.values), 10 * widest).cumsum())
-    bin_width = max(finest, places[-1] / _MOST_BINS)
+    bin_width = max(finest, (places[-1] + blur) / _MOST_BINS)
     bins, fractions = np.divmod(places / bin_width, 1)
     whole = bins.astype(np.intp)
     size = 1 << int(whole[-1] + 2 + (10 * widest + blur) / bin_width).bit_length()
@@ -93,9 +110,11 @@ def _sheather_jones(column: _Column, blur: float = 0.0) -> float:
     from scipy.optimize import brentq
 
     n, scale = column.size, column.robust_scale(1.349)
-    widest = 1.144 * n ** (-1 / 5)
-    narrowest = widest * scale / 200
-    roughness = _pair_sums(column, 4 * max(widest, n ** (-1 / 9)), narrowest / 2, blur)
+    # Wild values inflate the standard deviation, and must not widen the search with it.
+    spread = min(1.0, 10 * scale)
+    widest = 1.144 * spread * n ** (-1 / 5)
+    narrowest = 1.144 * scale * n ** (-1 / 5) / 200
+    roughness = _pair_sums(column, 4 * max(widest, spread * n ** (-1 / 9)), narrowest / 2, blur)
     pilot_factor = 1.357 * (
         roughness(4, 1.24 * scale * n ** (-1 / 7)) / roughness(6, 1.23 * scale * n ** (-1 / 9))
     ) ** (1 / 7)
@@ -113,7 +132,7 @@ def _sheather_jones(column: _Column, blur: float = 0.0) -> float:
         high /= 1.5
         if high < narrowest:
             return float(narrowest)
-    return float(brentq(excess, high / 1.5, high, xtol=1e-12))
+    return float(brentq(excess, high / 1.5, high, xtol=1e-12 * scale))
 
 
 def _by_rule(rule: str, column: _Column, dimensions: int) -> float:
@@ -172,14 +191,13 @@ def _cross_validated(
 def bandwidths_by_rule(
     rule: str, values: NDArray[Any], weights: Floats | None, bounds: Floats, names: Sequence[str]
 ) -> Floats:
+    weights = None if weights is None else _as_counts(weights)
     if (total := len(values) if weights is None else weights.sum()) <= 1:
-        raise ValueError(
-            f"a bandwidth rule needs more than one row, but n_samples={total:g}; "
-            "sample_weight counts rows"
-        )
+        raise ValueError(f"a bandwidth rule needs more than one row, but n_samples={total:g}")
     widths, least = [], []
     for name, own in zip(names, values.T, strict=True):
-        column = _Column(own, weights, name)
+        distinct, counts = _tally(own, weights, name)
+        column = _Column(distinct, _without_spikes(counts) if rule == "auto" else counts)
         widths.append(_by_rule(rule, column, len(names)) * column.deviation)
         # Rows that share a value would drive cross-validation to zero.
         least.append(_hiding(column.rounding_step()) * column.deviation if rule == "cv" else 0)
