@@ -98,9 +98,10 @@ void Reflections::reflect(Search& search, std::size_t depth, double squared, boo
   const double width = column.high - column.low;
   for (const double side : {-1.0, 1.0}) {
     value = original;
-    for (double wall = side < 0 ? column.low : column.high; std::isfinite(wall);
-         wall += side * width) {
+    double wall = side < 0 ? column.low : column.high;
+    while (std::isfinite(wall)) {
       value = wall + (wall - value);
+      wall += side * width;
       if (!try_value(true)) break;
     }
   }

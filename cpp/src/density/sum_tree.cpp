@@ -190,14 +190,15 @@ void SumTree::visit(Walk& walk, std::size_t level, std::size_t box, std::uint64_
 void SumTree::add_leaves(Walk& walk, std::size_t first, std::size_t count,
                          std::uint64_t lanes) const {
   for (std::size_t leaf = first; leaf < first + count && leaf * leaf_size < count_; ++leaf) {
-    const std::uint64_t rest =
-        rough_ && --walk.rough_pause < 0 ? add_roughly(walk, leaf, lanes) : lanes;
+    const std::uint64_t rest = add_roughly(walk, leaf, lanes);
     if (rest != 0) add_leaf(walk, leaf, rest);
   }
 }
 
 /// Returns the lanes that still need the leaf.
 std::uint64_t SumTree::add_roughly(Walk& walk, std::size_t leaf, std::uint64_t lanes) const {
+  if (!rough_) return lanes;
+  if (--walk.rough_pause >= 0) return lanes;
   std::uint64_t tried = lanes;
   for (std::size_t lane = 0; lane < walk.left_out.size(); ++lane) {
     if (walk.left_out[lane] / leaf_size == leaf) tried &= ~(std::uint64_t{1} << lane);
