@@ -1,5 +1,4 @@
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "base/checks.hpp"
@@ -13,8 +12,6 @@
 
 namespace limner {
 namespace {
-
-constexpr double log_of_zero = -std::numeric_limits<double>::infinity();
 
 /// What "exact" may leave out: less than the last bit.
 constexpr double least_tolerance = 4e-17;
@@ -85,10 +82,9 @@ struct DensityModel::Prepared {
       std::vector<double> images;
       std::vector<std::size_t> owners;
       for (; query < points.rows() && images.size() < (std::size_t{1} << 22); ++query) {
-        if (!reflections.contains(points.row(query))) sums[query] = log_of_zero;
-        if (sums[query] == log_of_zero &&
-            !(is_compact(shape.kernel()) && reflections.contains(points.row(query))))
-          continue;
+        const bool inside = reflections.contains(points.row(query));
+        if (!inside) sums[query] = log_of_zero;
+        if (!inside || (sums[query] == log_of_zero && !is_compact(shape.kernel()))) continue;
         owners.insert(owners.end(),
                       reflections.add_images(points.row(query), sums[query] + log_share, images),
                       query);

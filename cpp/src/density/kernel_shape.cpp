@@ -17,7 +17,6 @@ namespace {
 constexpr const char* kernel_names[] = {"gaussian",     "exponential", "tophat",
                                         "epanechnikov", "linear",      "cosine"};
 constexpr double pi = 3.14159265358979323846;
-constexpr double log_of_zero = -std::numeric_limits<double>::infinity();
 
 /// A kernel's mean over the unit ball, for cosine by the series of sin(π (1 - r) / 2).
 double mean_in_ball(Kernel kernel, double dimensions) {

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <vector>
 
 #include "limner/kernel_density.hpp"
 
 namespace limner {
+
+constexpr double log_of_zero = -std::numeric_limits<double>::infinity();
 
 const char* kernel_name(Kernel kernel);
 

@@ -146,7 +146,7 @@ void SumTree::sum_chunk(const Queries& queries, RowList listed, double* out) con
   }
   const std::uint64_t lanes = (std::uint64_t{1} << listed.count) - 1;
   if (boxes_.empty()) {
-    add_leaves(walk, 0, count_, lanes);
+    add_leaves(walk, 0, ceil_divide(count_, leaf_size), lanes);
   } else {
     visit(walk, boxes_.size() - 1, 0, lanes);
   }

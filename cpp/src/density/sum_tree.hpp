@@ -15,8 +15,7 @@ namespace limner {
 /// query skips a box only if all the weight in the table, put there, could not matter to it.
 class SumTree {
  public:
-  /// Unless `sorted`, the rows stay in their order: plain brute force, which costs nothing to set
-  /// up.
+  /// Unless `sorted`, the rows stay in their order: plain brute force, which only copies them.
   SumTree(const Sources& sources, bool sorted);
 
   /// Writes the log of the sum for each listed query, at that query's place in `out`.

@@ -65,7 +65,7 @@ LIMNER_NOINLINE void score_band(const float* centres, const float* centre_length
 
 /// A batch of rows, packed and measured against their own centres, queueing for groups.
 class BoundedBatch {
- protected:
+ public:
   BoundedBatch(const Rows& rows, RowList list, const Filter& filter, const Bounds& bounds,
                float* packed)
       : filter_(filter),
@@ -78,6 +78,7 @@ class BoundedBatch {
     bound_own_scores();
   }
 
+ protected:
   /// A bit for each of a chunk of a row's lower bounds that leaves room for a nearer centre, now
   /// or after some more `rounds` of the same drift.
   LIMNER_INLINE std::uint64_t open_in_chunk(size_t place, size_t first, float rounds) const {

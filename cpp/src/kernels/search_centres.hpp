@@ -10,9 +10,7 @@ namespace {
 
 class CentreSearch : BoundedBatch {
  public:
-  CentreSearch(const Rows& rows, RowList list, const Filter& filter, const Bounds& bounds,
-               float* packed)
-      : BoundedBatch(rows, list, filter, bounds, packed) {}
+  using BoundedBatch::BoundedBatch;
 
   void run(std::uint64_t* doubts) {
     constexpr int most_single_products = 6;

@@ -9,9 +9,7 @@ namespace {
 
 class GroupSearch : BoundedBatch {
  public:
-  GroupSearch(const Rows& rows, RowList list, const Filter& filter, const Bounds& bounds,
-              float* packed)
-      : BoundedBatch(rows, list, filter, bounds, packed) {}
+  using BoundedBatch::BoundedBatch;
 
   void run(std::uint64_t* doubts) {
     for (size_t place = 0; place < list_.count; ++place) {
