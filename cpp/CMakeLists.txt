@@ -14,6 +14,10 @@ add_library(limner
   src/density/reflections.cpp
   src/density/rough_leaves.cpp
   src/density/sum_tree.cpp
+  src/groups/column_plan.cpp
+  src/groups/group_model.cpp
+  src/groups/group_moments.cpp
+  src/groups/projection_model.cpp
   src/hierarchy/agglomerate.cpp
   src/hierarchy/boruvka.cpp
   src/hierarchy/cophenetic.cpp

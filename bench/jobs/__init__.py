@@ -1,7 +1,7 @@
-from bench.jobs import density, hierarchy, kmeans, medoids, mixtures, silhouette
+from bench.jobs import density, describe, hierarchy, kmeans, medoids, mixtures, silhouette
 
 JOBS = {
     job.name: job
-    for module in (kmeans, silhouette, medoids, hierarchy, mixtures, density)
+    for module in (kmeans, silhouette, medoids, hierarchy, mixtures, density, describe)
     for job in module.JOBS
 }

@@ -6,6 +6,7 @@ pybind11_add_module(_core NO_EXTRAS
   cluster_quality.cpp
   density.cpp
   distances.cpp
+  groups.cpp
   hierarchy.cpp
   kmeans.cpp
   kmedoids.cpp

@@ -88,17 +88,24 @@ py::class_<Model> bind_model(py::module_& module, const char* name) {
   return bound;
 }
 
-/// Has `fill(span)` write a matrix of distances, in float if `single`, without the GIL.
+/// A new array of a result for each row, which `fill(span)` writes without the GIL.
+template <class T, class Fill>
+py::array_t<T> filled(const std::vector<std::size_t>& shape, const Fill& fill,
+                      const char* what = "the result") {
+  double size = sizeof(T);
+  for (const std::size_t side : shape) size *= static_cast<double>(side);
+  require_memory(size, what, "take fewer rows at a time");
+  py::array_t<T> result(shape);
+  run_released([&, out = span_to_fill(result)] { fill(out); });
+  return result;
+}
+
+/// Likewise a matrix of distances, in float if `single`.
 template <class Fill>
 py::array distance_matrix(std::size_t rows, std::size_t columns, bool single, const Fill& fill) {
-  const auto make = [&](auto zero) -> py::array {
-    require_memory(static_cast<double>(rows) * static_cast<double>(columns) * sizeof zero,
-                   "the matrix of distances", "take fewer rows at a time");
-    py::array_t<decltype(zero)> distances({rows, columns});
-    run_released([&, out = span_to_fill(distances)] { fill(out); });
-    return distances;
-  };
-  return single ? make(0.0F) : make(0.0);
+  const char* what = "the matrix of distances";
+  if (single) return filled<float>({rows, columns}, fill, what);
+  return filled<double>({rows, columns}, fill, what);
 }
 
 /// Adds the scoring of a model that measures rows against `point_count(model)` points.
@@ -108,9 +115,7 @@ void bind_nearest_scoring(py::class_<Model>& bound, const PointCount& point_coun
       .def("predict",
            [](const Model& model, py::handle table) {
              const TableView view = view_of(table);
-             py::array_t<Label> labels(static_cast<py::ssize_t>(view.rows()));
-             run_released([&, out = span_to_fill(labels)] { model.predict(view, out); });
-             return labels;
+             return filled<Label>({view.rows()}, [&](auto out) { model.predict(view, out); });
            })
       .def("transform",
            [point_count](const Model& model, py::handle table) {
@@ -126,6 +131,7 @@ void bind_nearest_scoring(py::class_<Model>& bound, const PointCount& point_coun
 
 void bind_density(py::module_& module);
 void bind_distances(py::module_& module);
+void bind_groups(py::module_& module);
 void bind_hierarchy(py::module_& module);
 void bind_kmedoids(py::module_& module);
 void bind_mixture(py::module_& module);

@@ -30,9 +30,8 @@ void bind_density(py::module_& module) {
       .def("score_samples",
            [](const DensityModel& model, py::handle table) {
              const TableView view = view_of(table);
-             py::array_t<double> scores(static_cast<py::ssize_t>(view.rows()));
-             run_released([&, out = span_to_fill(scores)] { model.log_densities(view, out); });
-             return scores;
+             return filled<double>({view.rows()},
+                                   [&](auto out) { model.log_densities(view, out); });
            })
       .def("leave_one_out", [](const DensityModel& model, const Array<std::size_t>& rows) {
         py::array_t<double> scores(rows.size());

@@ -28,14 +28,11 @@ auto scoring(Span<T> MixtureScores::* wanted, bool per_component) {
     const Observations observations = observations_of(data);
     std::vector<std::size_t> shape{observations.size()};
     if (per_component) shape.push_back(model.components());
-    require_memory(static_cast<double>(shape[0] * sizeof(T)) *
-                       static_cast<double>(per_component ? shape[1] : 1),
-                   "the result", "take fewer rows at a time");
-    py::array_t<T> result(shape);
-    MixtureScores scores;
-    scores.*wanted = span_to_fill(result);
-    run_released([&] { model.score(observations, scores); });
-    return result;
+    return filled<T>(shape, [&](Span<T> out) {
+      MixtureScores scores;
+      scores.*wanted = out;
+      model.score(observations, scores);
+    });
   };
 }
 

@@ -25,8 +25,20 @@ PYBIND11_MODULE(_core, module) {
   module.def("version", version);
   module.def("instruction_set", instruction_set);
   module.def("thread_count", thread_count);
+  module.def("stay_on_this_thread", stay_on_this_thread);
   module.def("has_openmp", has_openmp);
   module.def("require_memory", require_memory);
+  module.def("check_finite", [](py::handle table) { check_finite(view_of(table)); });
+  module.def("stack_columns", [](const std::vector<Array<double>>& columns) {
+    const std::size_t rows = span_of(columns.at(0)).size();
+    std::vector<const double*> starts;
+    for (const Array<double>& column : columns) {
+      if (span_of(column).size() != rows) throw InvalidInput("the columns differ in length");
+      starts.push_back(column.data());
+    }
+    return filled<double>({rows, starts.size()},
+                          [&](auto out) { stack_columns(starts, rows, out); });
+  });
   bind_tables(module);
   bind_model_file(module);
   bind_distances(module);
@@ -35,5 +47,6 @@ PYBIND11_MODULE(_core, module) {
   bind_hierarchy(module);
   bind_mixture(module);
   bind_density(module);
+  bind_groups(module);
   bind_cluster_quality(module);
 }

@@ -33,6 +33,13 @@ if TYPE_CHECKING:
     from limner.mixture import IndependenceMixture as IndependenceMixture
     from limner.mixture import MarkovMixture as MarkovMixture
     from limner.mixture import NaiveBayes as NaiveBayes
+    from limner.projection import InformativeProjection as InformativeProjection
+    from limner.projection import informative_attributes as informative_attributes
+    from limner.report import Description as Description
+    from limner.report import GroupModel as GroupModel
+    from limner.report import describe as describe
+    from limner.subgroups import Subgroups as Subgroups
+    from limner.subgroups import find_reversals as find_reversals
 
 # Names load on first use, so that scoring in production never pays for scikit-learn.
 _NAMES_BY_MODULE = {
@@ -67,6 +74,9 @@ _NAMES_BY_MODULE = {
         "MarkovMixture",
         "NaiveBayes",
     ],
+    "projection": ["InformativeProjection", "informative_attributes"],
+    "report": ["Description", "GroupModel", "describe"],
+    "subgroups": ["Subgroups", "find_reversals"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 __all__ = sorted(_MODULE_OF)

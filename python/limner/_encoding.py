@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from limner import _core
 
 NUMBER, NOMINAL, ORDERED = "number", "nominal", "ordered"
+NUMERAL = "numeral"
+"""Numbers that may come as text. Anything but a finite number is a gap."""
 UNSEEN = -1.0
 """The code of an unordered category that the fitted table did not have."""
 
@@ -124,7 +126,10 @@ class Encoding:
         for place, (column, kind, labels) in enumerate(
             zip(columns, self.kinds, self.labels, strict=True)
         ):
-            encoded[:, place] = _numbers(column) if kind == NUMBER else _codes(column, kind, labels)
+            if kind in (NUMBER, NUMERAL):
+                encoded[:, place] = _numbers(column) if kind == NUMBER else numerals(column)
+            else:
+                encoded[:, place] = _codes(column, kind, labels)
         return np.ascontiguousarray(encoded)
 
     def store(self, state: _core.ModelState) -> None:
@@ -141,7 +146,11 @@ class Encoding:
             return None
         labels = [stored.get(f"categories/{place}", []) for place in range(width)]
         are_texts = all(isinstance(texts, list) for texts in [kinds, *labels])
-        if not are_texts or len(kinds) != width or not set(kinds) <= {NUMBER, NOMINAL, ORDERED}:
+        if (
+            not are_texts
+            or len(kinds) != width
+            or not set(kinds) <= {NUMBER, NUMERAL, NOMINAL, ORDERED}
+        ):
             raise _core.ModelFileError(f"the model's column kinds do not fit its {width} columns")
         return cls(tuple(kinds), tuple(map(tuple, labels)))
 
@@ -180,6 +189,19 @@ def _numbers(column: Column) -> Any:
                 f"column {column.name!r} should hold numbers, but row {row} has {value!r}"
             )
     return [np.nan if is_gap(value) else value for value in column.values]
+
+
+def numerals(column: Column) -> NDArray[np.float64]:
+    def number(value: Any) -> float:
+        try:
+            return float(value)
+        except (TypeError, ValueError):
+            return np.nan
+
+    values = column.values
+    if isinstance(values, list):
+        values = np.fromiter(map(number, values), np.float64, len(values))
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def _codes(column: Column, kind: str, labels: Sequence[str]) -> NDArray[np.float64]:

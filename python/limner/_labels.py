@@ -68,3 +68,8 @@ class CodedSequences:
 
     def view(self, states: Sequence[Any]) -> _core.Sequences:
         return _core.Sequences(self.codes(states), self.offsets)
+
+
+def group_values(label_lists: dict[str, list[Any]]) -> NDArray[Any]:
+    """What each label of given groups stands for. The negative ones stand for nothing."""
+    return label_array([*label_lists["groups"], None, None])

@@ -7,17 +7,19 @@ from typing import Any
 Report = Callable[[str, int, int], None]
 
 
-def progress_bar(verbose: Any, title: str) -> AbstractContextManager[Report | None]:
+def progress_bar(
+    verbose: Any, title: str, transient: bool = False
+) -> AbstractContextManager[Report | None]:
     """Gives a function to call with the stage, steps done and steps in all; None if quiet."""
-    return _bar(title) if verbose else nullcontext()
+    return _bar(title, transient) if verbose else nullcontext()
 
 
 @contextmanager
-def _bar(title: str) -> Iterator[Report]:
+def _bar(title: str, transient: bool) -> Iterator[Report]:
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True)) as bar:
+    with Progress(console=Console(stderr=True), transient=transient) as bar:
         task = bar.add_task(title, total=None)
 
         def report(stage: str, done: int, total: int) -> None:

@@ -9,14 +9,16 @@ import numpy as np
 
 from limner import _core
 from limner._columns import Columns
-from limner._labels import CodedSequences, label_array, plain
+from limner._labels import CodedSequences, group_values, label_array, plain
 from limner._tables import as_floats, as_table, check_width, is_sparse
 
 _MODELS: list[Any] = [
     _core.CentreModel,
     _core.DensityModel,
     _core.ExemplarModel,
+    _core.GroupModel,
     _core.MixtureModel,
+    _core.ProjectionModel,
 ]
 _MODEL_TYPES = {model.kind: model for model in _MODELS}
 
@@ -67,6 +69,8 @@ class Scorer:
         _, self._model, self._columns, label_lists = open_model(path)
         labels = label_lists or {}
         self._classes = label_array(labels["classes"]) if "classes" in labels else None
+        if "groups" in labels:
+            self._classes = group_values(labels)
         self._states = labels.get("states")
 
     @property

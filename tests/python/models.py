@@ -114,6 +114,13 @@ MODELS = [
     Model("IndependenceMixture", **mixture(limner.IndependenceMixture), reads_labels=True),
     Model("BernoulliMixture", **mixture(limner.BernoulliMixture), ignores_offset=False),
     Model(
+        "InformativeProjection",
+        make=lambda: limner.InformativeProjection("pca"),
+        endless=lambda: limner.InformativeProjection("pca"),
+        from_start=lambda start: limner.InformativeProjection("pca"),
+        rtol=1e-10,
+    ),
+    Model(
         "KernelDensity",
         make=limner.KernelDensity,
         endless=lambda: limner.KernelDensity("cv"),

@@ -1,35 +1,20 @@
-import json
-import sys
-import warnings
+import csv
+import re
+from functools import partial
+from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
-from limner.cli import main
-from support import PENGUINS
+import limner
+from support import PENGUINS, latent_classes
 
 
 @pytest.fixture
-def describe(monkeypatch, capsys, tmp_path):
-    def run(table, *options, status=0):
-        if isinstance(table, pd.DataFrame):
-            table.to_csv(tmp_path / "table.csv", index=False)
-            table = tmp_path / "table.csv"
-        monkeypatch.setattr(sys, "argv", ["limner", "describe", str(table), *options])
-        with warnings.catch_warnings(), pytest.raises(SystemExit) as stop:
-            main()
-        printed = capsys.readouterr()
-        assert stop.value.code == status, printed.err
-        return (
-            printed.err
-            if status
-            else json.loads(printed.out)
-            if "--json" in options
-            else printed.out
-        )
-
-    return run
+def describe(command):
+    return partial(command, "describe")
 
 
 def planted(rows=300):
@@ -44,20 +29,24 @@ def planted(rows=300):
     )
 
 
-def test_penguins_set_the_gentoos_apart(describe):
-    summary = describe(PENGUINS, "--json")
+def test_the_penguins_summary(describe):
+    summary = describe(PENGUINS, "--json", "--ignore", "species")
     birds = pd.read_csv(PENGUINS)
     gentoos = birds[birds.species == "Gentoo"].dropna(subset="body_mass_g")
     assert summary["columns"] == list(birds.columns[2:6])
-    assert [group["size"] for group in summary["groups"]] == [342 - len(gentoos), len(gentoos)]
+    assert (summary["input_rows"], summary["rows"], summary["n_groups"]) == (344, 342, 3)
     group = summary["groups"][1]
-    assert group["numbers"][0]["column"] == "flipper_length_mm"
+    assert (group["size"], group["name"]) == (123, "high flipper_length_mm, low bill_depth_mm")
     assert group["numbers"][0]["mean"] == pytest.approx(gentoos.flipper_length_mm.mean())
-    assert group["categories"][0]["value"] == "Gentoo"
-    scores = (gentoos.iloc[:, 2:6] - gentoos.iloc[:, 2:6].mean()) / birds.iloc[:, 2:6].std()
+    assert group["categories"][0]["value"] == "Biscoe"
+    sizes = gentoos.iloc[:, 2:6]
+    distances = cdist(sizes, [sizes.mean()], "mahalanobis", VI=np.linalg.inv(sizes.cov()))[:, 0]
     assert [row["row"] - 1 for row in group["typical"]] == list(
-        (scores**2).sum(axis=1).nsmallest(3).index
+        sizes.index[distances.argsort()[:3]]
     )
+    assert summary["trends"][0]["opposes"]
+    assert summary["evidence"]["counts"] == [3, 3, 3, 3]
+    assert summary["evidence"]["runner_up"] == 2
     assert "Left out 2 rows with most numbers missing: 4, 272." in summary["notes"]
 
 
@@ -71,12 +60,14 @@ def test_planted_groups_are_found_whatever_the_units(describe, rows):
 def test_one_cloud_is_one_group_unless_more_are_asked_for(describe):
     cloud = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), columns=list("abc"))
     assert "1 group in 400 rows" in describe(cloud)
-    assert "4 groups in 400 rows" in describe(cloud, "--groups", "4")
+    assert len(describe(cloud, "--json")["segments"]) == 3
+    assert "4 groups in 400 rows" in (printed := describe(cloud, "--groups", "4"))
+    assert "cuts through a continuum" in printed
 
 
 def test_identifiers_totals_and_gaps_do_not_make_groups(describe):
     table = planted().assign(customer_id=np.random.default_rng(0).permutation(300), same=1, age=0.0)
-    table["age"] = table["height"] + table["income"] / 1e9
+    table["age"] = np.random.default_rng(1).normal(size=300)
     table.loc[3, "age"] = np.nan
     table.loc[300] = table.sum(numeric_only=True)
     summary = describe(table, "--json")
@@ -85,7 +76,7 @@ def test_identifiers_totals_and_gaps_do_not_make_groups(describe):
     assert summary["notes"] == [
         "Left out row 301, which holds totals.",
         "Left out same: it does not vary.",
-        "Took 1 missing number as the column's mean.",
+        "Grouped 1 row with gaps by the numbers that are there.",
     ]
 
 
@@ -107,9 +98,13 @@ def test_cell_text_stays_text(describe):
     [
         (PENGUINS.with_name("absent.csv"), [], "absent.csv: No such file"),
         (PENGUINS, ["--ignore", "beak"], "no column 'beak'"),
-        (PENGUINS, ["--columns", "sex"], "it holds text"),
+        (planted().assign(same=1), ["--columns", "same"], "it does not vary"),
+        (PENGUINS, ["--by", "sex", "--groups", "2"], "by gives the groups"),
+        (PENGUINS, ["--labels", str(PENGUINS)], "would overwrite the input"),
+        (PENGUINS, ["-o", "nowhere/report.html"], "no folder nowhere"),
+        (PENGUINS, ["-o", "same", "--save", "same"], "another output"),
         (PENGUINS, ["--groups", "400"], "400 or more rows"),
-        (planted()[["kind"]], [], "no column holds numbers"),
+        (planted()[:1], [], "nothing to group by"),
         (planted()[:0], [], "no rows"),
     ],
 )
@@ -117,3 +112,128 @@ def test_mistakes_get_one_line(describe, table, options, complaint):
     printed = describe(table, *options, status=1)
     assert complaint in printed
     assert printed.count("\n") == 1
+
+
+def test_cell_text_stays_text_in_files(describe, tmp_path):
+    table = planted().rename(columns={"height": "<b>$h^$"}).replace({"y": "<script>x</script>"})
+    table["who"] = [f"=cmd|{row}" for row in range(300)]
+    for options in ([], ["--by", "kind"]):
+        describe(table, "-o", tmp_path / "page", "--labels", tmp_path / "labels", *options)
+        tags = []
+        parser = HTMLParser()
+        parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))  # noqa: B023
+        parser.feed(page := (tmp_path / "page").read_text("utf-8"))
+        assert "&lt;script&gt;" in page
+        assert {"b", "script", "link"}.isdisjoint(tag for tag, _ in tags)
+        assert {own["src"][:10] for _, own in tags if "src" in own} == {"data:image"}
+        cells = [
+            cell
+            for row in csv.reader((tmp_path / "labels").read_text().splitlines())
+            for cell in row
+        ]
+        assert "'=cmd|7" in cells
+        assert not any(re.match("[=+@]", cell) for cell in cells)
+
+
+def test_a_failed_run_leaves_no_file(describe, tmp_path, monkeypatch):
+    def fail(model, path):
+        raise OSError("the disk is full")
+
+    monkeypatch.setattr(limner, "save", fail)
+    (tmp_path / "page").write_text("old")
+    outputs = [
+        "-o",
+        tmp_path / "page",
+        "--labels",
+        tmp_path / "labels",
+        "--save",
+        tmp_path / "model",
+    ]
+    assert "disk is full" in describe(PENGUINS, *outputs, status=1)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("page", "old")]
+
+
+def messy():
+    table = planted(600).assign(name=[f"n{row}" for row in range(600)])
+    table["spend"] = np.random.default_rng(1).lognormal(size=600) * (np.arange(600) % 3 > 0)
+    table.loc[5, ["height", "income", "spend"]] = np.nan
+    table.loc[6, "height"] = 1e3
+    table.loc[7, "kind"] = None
+    table["income"] = table["income"].astype(object)
+    table.loc[8, "income"] = "refused"
+    return table
+
+
+def test_labels_cover_every_row_and_tell_outliers_from_empty_rows(describe, tmp_path):
+    summary = describe(messy(), "--json", "--labels", tmp_path / "labels")
+    labels = pd.read_csv(tmp_path / "labels")
+    assert list(labels["name"]) == list(messy()["name"])
+    assert list(labels["group"][4:9]) == [0, -2, -1, 0, 0]
+    assert list(labels["group_name"][5:7]) == ["too little data", "outlier"]
+    assert list(labels["confidence"].isna()) == list(labels.index == 5)
+    assert summary["column_types"]["income"] == "number"
+    assert any("'refused' in row 9" in note for note in summary["notes"])
+
+
+@pytest.mark.parametrize(
+    ("table", "settings"),
+    [
+        (messy(), {}),
+        (messy(), {"n_groups": 7}),
+        (messy(), {"by": "kind"}),
+        (latent_classes(500, gaps=0.05)[0].drop(columns="age"), {}),
+        (pd.DataFrame(np.random.default_rng(0).normal(size=(60, 90))), {"n_groups": 2}),
+    ],
+)
+def test_a_saved_model_reproduces_the_labels(table, settings, tmp_path):
+    found = limner.describe(table, **settings)
+    limner.save(found.model, tmp_path / "model")
+    loaded = limner.load(tmp_path / "model")
+    assert loaded.names_ == found.names
+    for model in (loaded, limner.Scorer(tmp_path / "model")):
+        labels = pd.Series(model.predict(table), name="group").infer_objects()
+        pd.testing.assert_series_equal(labels, found.labels)
+    assert "<h1>" in found.to_html()
+
+
+def test_columns_get_their_types():
+    days = pd.date_range("2024-01-01", periods=300)
+    table = planted().assign(
+        when=days.strftime("%d/%m/%Y"),
+        iso=days.strftime("%Y-%m-%d"),
+        flag=np.arange(300) % 2,
+        code=np.arange(300) % 7,
+        serial=np.arange(300) + 1000,
+        lists=[[1]] * 300,
+    )
+    types = limner.describe(table, category=["code"]).to_dict()["column_types"]
+    assert list(types.values()) == [
+        *["number", "number", "category", "date", "date"],
+        *["category", "category", "row name", "left out"],
+    ]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_small_odd_tables_get_a_report_or_a_reason(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.choice([2, 3, 5, 9, 30, 80])
+    makers = [
+        lambda: rng.normal(size=rows) * 10.0 ** rng.integers(-9, 9),
+        lambda: rng.integers(3, size=rows),
+        lambda: rng.lognormal(0, 3, rows) * (rng.random(rows) < 0.5),
+        lambda: rng.choice(list("abc"), rows),
+        lambda: rng.random(rows) < 0.2,
+        lambda: np.ones(rows),
+    ]
+    table = pd.DataFrame({f"c{c}": rng.choice(makers)() for c in range(rng.choice([1, 2, 4, 12]))})
+    table = table.mask(rng.random(table.shape) < rng.choice([0, 0.3]))
+    settings = rng.choice([{}, {"n_groups": 2}, {"n_groups": 5}, {"by": "c0"}])
+    try:
+        found = limner.describe(table, **settings)
+    except ValueError as error:
+        assert re.search("nothing to group|rows|besides|different values", str(error))  # noqa: PT017
+    else:
+        assert len(found.labels) == rows
+        assert found.n_groups == settings.get("n_groups", found.n_groups)
+        assert found.subgroups.sizes.all()
+        assert str(found).splitlines()[0] in found.to_html()

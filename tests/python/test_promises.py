@@ -38,10 +38,12 @@ def each_model(applies=lambda model: True):
 
 
 def verdicts(model, data):
-    """The rows' clusters or, from a density, their order."""
+    """The rows' clusters or, from a density or a projection, their order."""
     estimator = model.make()
     if hasattr(estimator, "fit_predict"):
         return estimator.fit_predict(data)
+    if not hasattr(estimator, "score_samples"):
+        return estimator.fit_transform(data)[:, 0].argsort(kind="stable")
     return estimator.fit(data).score_samples(data).argsort()
 
 
@@ -145,7 +147,8 @@ status = lambda key: int(re.findall(key + r':\\s+(\\d+)', Path('/proc/self/statu
 ctypes.CDLL(None).malloc_trim(0)
 Path('/proc/self/clear_refs').write_text('5')
 before = status('VmRSS')
-model.make().fit(data).predict(data)
+fitted = model.make().fit(data)
+getattr(fitted, "predict", getattr(fitted, "transform", None))(data)
 print((status('VmHWM') - before) * 1024 / data.nbytes)""",
     )
     assert float(share) < 0.3

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from limner.reading import read_csv
+from limner.reading import read_chunks, read_table
 
 CLEAN = "name,price,mass\nÅsa,1.5,1200\nBo,-2.25,950\nCy,,31000\n"
 EXPECTED = {"name": ["Åsa", "Bo", "Cy"], "price": [1.5, -2.25, np.nan], "mass": [1200, 950, 31000]}
@@ -13,7 +13,7 @@ def read(tmp_path):
     def read_text(text, written_as="utf-8", **settings):
         path = tmp_path / "it's a [table]*.csv"
         path.write_bytes(text.encode(written_as))
-        return read_csv(path, **settings)
+        return read_table(path, **settings)
 
     return read_text
 
@@ -27,7 +27,7 @@ def read(tmp_path):
         CLEAN.replace("\n", "\r\n", 2),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",\n"),
-        CLEAN.replace("\n", "\n\n,,\n"),
+        CLEAN.replace("\n", "\n\n"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         CLEAN.replace(",,", ",n/a,"),
@@ -105,3 +105,51 @@ def test_a_long_file_keeps_its_rows_in_order(read):
     assert sheet.notes == []
     np.testing.assert_array_equal(sheet.frame[["x", "row"]], table[["x", "row"]])
     np.testing.assert_array_equal(sheet.frame["kind"].fillna(""), table["kind"].fillna(""))
+
+
+def test_a_row_of_gaps_keeps_its_place(read):
+    frame = read("a,b\n1,2\n,\nNA,NA\n3,4\n").frame
+    np.testing.assert_equal(frame["a"].to_dict(), {1: 1, 2: np.nan, 3: np.nan, 4: 3})
+
+
+def test_a_mark_in_every_row_is_no_delimiter(read):
+    assert list(read("tags,n\n" + "a|b,1\n" * 40).frame) == ["tags", "n"]
+
+
+def test_codes_keep_their_zeros_and_digits(read):
+    frame = read("zip,id\n01234,9007199254740993\n98765,9007199254740995\n").frame
+    assert frame.to_dict("list") == {
+        "zip": ["01234", "98765"],
+        "id": ["9007199254740993", "9007199254740995"],
+    }
+
+
+def test_excel_parquet_and_gzip_read_as_csv_does(tmp_path):
+    table = pd.DataFrame(EXPECTED)
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame().to_excel(book, sheet_name="cover")
+        table.to_excel(book, sheet_name="prices", index=False, startrow=2, startcol=1)
+        book.sheets["prices"]["B1"] = "Prices in 2024"
+        table[["name", "mass"]].to_excel(book, sheet_name="masses", index=False)
+    table.to_parquet(tmp_path / "a [1]*.parquet")
+    table.to_csv(tmp_path / "a.csv.gz", index=False)
+    for path in list(tmp_path.iterdir()):
+        np.testing.assert_equal(read_table(path).frame.to_dict("list"), EXPECTED)
+    assert "Read the sheet prices" in read_table(tmp_path / "a.xlsx").notes[0]
+    assert list(read_table(tmp_path / "a.xlsx", sheet="masses").frame) == ["name", "mass"]
+    with pytest.raises(ValueError, match="no sheet 'x'"):
+        read_table(tmp_path / "a.xlsx", sheet="x")
+    for path in list(tmp_path.iterdir()):
+        path.write_bytes(path.read_bytes()[:-12])
+        with pytest.raises(ValueError, match=r"cannot be read|damaged"):
+            read_table(path)
+
+
+@pytest.mark.parametrize("late_row", ["7,x", "oops,x", '"1,234",x', "8", "inf,x"])
+def test_chunks_join_up_whatever_comes_late(tmp_path, late_row):
+    lines = ["a,b", *(f"{row},y" for row in range(300_000))]
+    lines[290_000] = late_row
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    chunks = [sheet.frame for sheet in read_chunks(tmp_path / "a.csv", 50_000)]
+    assert len(chunks) > 4
+    pd.testing.assert_frame_equal(pd.concat(chunks), read_table(tmp_path / "a.csv").frame)

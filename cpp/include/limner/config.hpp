@@ -14,6 +14,9 @@ const char* instruction_set();
 /// the cores within the container's CPU quota. Results never depend on it.
 int thread_count();
 
+/// From now on, keeps the work of this thread's calls on it: for callers with a pool of their own.
+void stay_on_this_thread();
+
 bool has_openmp();
 
 /// Throws `TooLarge`, naming `what`, its size and the `way_out`, if `bytes` cannot be had.

@@ -33,6 +33,10 @@ struct ModelState {
   Matrix matrix(const std::string& name) const;
   void set_matrix(const std::string& name, const Matrix& matrix);
 
+  /// The state of a model within this one, whose entries' names start with `prefix`.
+  ModelState part(const std::string& prefix) const;
+  void set_part(const std::string& prefix, const ModelState& part);
+
   template <class T>
   void set_vector(const std::string& name, const std::vector<T>& values) {
     arrays[name] = {{values.size()}, values};

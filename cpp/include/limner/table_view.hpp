@@ -67,6 +67,12 @@ class TableView {
   Span<const std::string> column_names_;
 };
 
+/// Throws `InvalidInput` for an empty table, or one with NaN or infinity, and names the cell.
+void check_finite(const TableView& table);
+
+/// Writes a table that is stored as one array for each column in row-major order, to be viewed.
+void stack_columns(Span<const double* const> columns, std::size_t rows, Span<double> out);
+
 /// How often each row counts. Empty means once each; 0 deletes a row.
 using Weights = Span<const double>;
 

@@ -28,6 +28,18 @@ void check_width(const TableView& table, std::size_t columns) {
   fail(table.name(), " has ", table.columns(), " columns, but the model was fitted on ", columns);
 }
 
+void check_dense(const TableView& table) {
+  if (table.is_sparse()) fail(table.name(), " is sparse, but must be dense here");
+}
+
+void check_no_infinity(const TableView& table, std::size_t row) {
+  for_each_entry(table, row, [&](std::size_t column, double value) {
+    if (!std::isinf(value)) return;
+    fail(table.name(), " contains infinity in row ", row, ", ", column_phrase(table, column),
+         "; make it NaN, a gap, or drop the row");
+  });
+}
+
 void check_finite_row(const TableView& table, std::size_t row) {
   for_each_entry(table, row, [&](std::size_t column, double value) {
     if (std::isfinite(value)) return;

@@ -15,8 +15,12 @@ void check_not_empty(const TableView& table);
 /// Requires rows, and as many columns as a model was fitted on.
 void check_width(const TableView& table, std::size_t columns);
 
+void check_dense(const TableView& table);
+
+/// For tables that may have gaps.
+void check_no_infinity(const TableView& table, std::size_t row);
+
 void check_finite_row(const TableView& table, std::size_t row);
-void check_finite(const TableView& table);
 
 /// For when arithmetic on a table has left the finite numbers: names its first NaN or infinity or,
 /// with none, the value whose square overflowed.

@@ -93,6 +93,8 @@ int thread_count() {
 #endif
 }
 
+void stay_on_this_thread() { inside_task = true; }
+
 std::size_t threads_for(double operations) {
   if (operations < least_parallel_operations || inside_task) return 1;
   return static_cast<std::size_t>(thread_count());

@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/checks.hpp"
 #include "base/machine.hpp"
 #include "base/message.hpp"
 #include "base/parallel.hpp"
@@ -90,5 +91,20 @@ template TableView TableView::sparse(Span<const float>, Narrow, Narrow, std::siz
 template TableView TableView::sparse(Span<const float>, Wide, Wide, std::size_t);
 template TableView TableView::sparse(Span<const double>, Narrow, Narrow, std::size_t);
 template TableView TableView::sparse(Span<const double>, Wide, Wide, std::size_t);
+
+void stack_columns(Span<const double* const> columns, std::size_t rows, Span<double> out) {
+  const std::size_t width = columns.size();
+  check_size("out", out.size(), rows * width);
+  Blocks(rows, 4 * width).for_each([&](const Block& block) {
+    constexpr std::size_t cached_rows = 64;
+    for (std::size_t first = block.first; first < block.end(); first += cached_rows) {
+      const std::size_t end = std::min(first + cached_rows, block.end());
+      for (std::size_t column = 0; column < width; ++column) {
+        for (std::size_t row = first; row < end; ++row)
+          out[row * width + column] = columns[column][row];
+      }
+    }
+  });
+}
 
 }  // namespace limner

@@ -222,5 +222,31 @@ inline void own_squared_distances(const Rows& rows, RowList list, const std::int
   });
 }
 
+inline void project_rows(const Rows& rows, RowList list, const double* origin, const double* axes,
+                         size_t count, double* out) {
+  with_reader(rows, [=](const auto reader) {
+    for (size_t first = 0; first < list.count; first += double_lanes) {
+      for (size_t axis = 0; axis < count; ++axis) {
+        Doubles sums[double_lanes];
+        LIMNER_UNROLL
+        for (Doubles& sum : sums) sum = Doubles(0.0);
+        reader.for_each_vector([&](size_t column, const auto& loader) LIMNER_INLINE_LAMBDA {
+          const Doubles centre = loader(origin + column);
+          const Doubles direction = loader(axes + axis * reader.columns() + column);
+          LIMNER_UNROLL
+          for (size_t i = 0; i < double_lanes; ++i) {
+            const Doubles value = reader.read(row_or_last(list, first + i), column, loader);
+            sums[i] = xsimd::fma(value - centre, direction, sums[i]);
+          }
+        });
+        double lanes[double_lanes];
+        totals(sums).store_unaligned(lanes);
+        for (size_t i = 0; i < smaller(double_lanes, list.count - first); ++i)
+          out[(first + i) * count + axis] = lanes[i];
+      }
+    }
+  });
+}
+
 }  // namespace
 }  // namespace limner::kernels

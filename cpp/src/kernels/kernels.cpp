@@ -51,6 +51,7 @@ constexpr Table make_table() {
   table.add_moments = add_moments;
   table.add_transfers = add_transfers;
   table.own_squared_distances = own_squared_distances;
+  table.project_rows = project_rows;
   table.distance_tile = distance_tile;
   table.sparse_squared_distances = sparse_squared_distances;
   table.narrow_chunk = narrow_chunk;

@@ -252,6 +252,10 @@ struct Table {
   void (*own_squared_distances)(const Rows&, RowList, const std::int32_t* labels,
                                 const double* centres, double* out);
 
+  /// Writes `[row][axis]`: each dense row less `origin`, times each of `count` row-major axes.
+  void (*project_rows)(const Rows&, RowList, const double* origin, const double* axes,
+                       std::size_t count, double* out);
+
   void (*distance_tile)(const Tile&);
 
   /// Squared distances `[row][lane]` from sparse rows, by expansion. Those that cancel come out as

@@ -97,15 +97,6 @@ void Encoded::look_up_steps(const Sequences& sequences, const MixtureParameters&
   }
 }
 
-void Encoded::check_no_infinity(std::size_t row) const {
-  const TableView& table = numbers()->table();
-  for_each_entry(table, row, [&](std::size_t column, double value) {
-    if (std::isinf(value))
-      fail(table.name(), " contains infinity in row ", row, ", ", column_phrase(table, column),
-           "; make it NaN, a gap, or drop the row");
-  });
-}
-
 std::vector<std::int64_t> steps_taken(const Sequences& sequences, std::int64_t states,
                                       std::vector<std::int64_t> known) {
   std::unordered_set<std::int64_t> steps(known.begin(), known.end());

@@ -33,9 +33,6 @@ class Encoded {
   }
   std::size_t events_per_row() const { return events_.size() / size_; }
 
-  /// Throws for a row of numbers that holds an infinity.
-  void check_no_infinity(std::size_t row) const;
-
  private:
   void split_columns(const TableView& table, const std::vector<std::int64_t>& levels);
   void look_up_steps(const Sequences& sequences, const MixtureParameters& parameters);

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "base/checks.hpp"
 #include "mixture/part.hpp"
 
 namespace limner {
@@ -57,7 +58,7 @@ const std::vector<std::size_t>& Tile::gappy_places() {
   gap_columns_.clear();
   for (std::size_t place = 0; place < size(); ++place) {
     numbers.for_each_entry(row_at(rows_, place), [&](std::size_t column, double value) {
-      if (std::isinf(value)) data_->check_no_infinity(row_at(rows_, place));
+      if (std::isinf(value)) check_no_infinity(numbers.table(), row_at(rows_, place));
       if (std::isnan(value)) gap_columns_.push_back(column);
     });
     if (gap_columns_.size() > gap_starts_.back()) gappy_places_.push_back(place);

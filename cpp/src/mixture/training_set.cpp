@@ -97,7 +97,7 @@ void check_column(const Encoded& data, std::size_t column, const ColumnSums& sum
   const double size = std::max(std::abs(sums.low), std::abs(sums.high));
   const double spread = sums.high > sums.low ? sums.high - sums.low : size;
   for (std::size_t row = 0; std::isinf(size) && row < data.size(); ++row)
-    data.check_no_infinity(row);
+    check_no_infinity(data.numbers()->table(), row);
   if (spread > 1e120 || (spread > 0 && spread < 1e-120)) {
     fail("variances ", spread > 1 ? "overflow" : "underflow", ": ", column_phrase(table, column),
          " of ", table.name(), " has a spread of ", spread, "; rescale it");

@@ -29,4 +29,21 @@ void ModelState::set_matrix(const std::string& name, const Matrix& matrix) {
   arrays[name] = {{matrix.rows(), matrix.columns()}, matrix.values()};
 }
 
+ModelState ModelState::part(const std::string& prefix) const {
+  ModelState part;
+  const auto take = [&](const auto& from, auto& to) {
+    for (const auto& [name, value] : from) {
+      if (name.rfind(prefix, 0) == 0) to[name.substr(prefix.size())] = value;
+    }
+  };
+  take(metadata, part.metadata);
+  take(arrays, part.arrays);
+  return part;
+}
+
+void ModelState::set_part(const std::string& prefix, const ModelState& part) {
+  for (const auto& [name, value] : part.metadata) metadata[prefix + name] = value;
+  for (const auto& [name, value] : part.arrays) arrays[prefix + name] = value;
+}
+
 }  // namespace limner

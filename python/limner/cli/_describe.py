@@ -3,50 +3,71 @@ from typing import Annotated
 
 import typer
 
+from limner.cli._options import AsJson, Decimal, Encoding, File, Sheet, names_in, print_json
+
+_LONG_FILE_BYTES = 1_000_000
+
 
 def describe(
-    file: Annotated[Path, typer.Argument(help="A CSV or TSV file.")],
+    file: File,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Describe this column's groups.")
+    ] = None,
     groups: Annotated[
         int | None, typer.Option(min=1, metavar="K", help="Make this many groups.")
     ] = None,
     columns: Annotated[str, typer.Option(metavar="A,B", help="Group by these columns alone.")] = "",
     ignore: Annotated[str, typer.Option(metavar="A,B", help="Leave these columns out.")] = "",
+    category: Annotated[str, typer.Option(metavar="A,B", help="These numbers are codes.")] = "",
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Seed the random starts.")] = 0,
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="Such as cp1252.")] = "utf-8",
-    decimal: Annotated[
-        str | None, typer.Option(metavar="MARK", help="The decimal mark, '.' or ',', if unclear.")
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="REPORT.html", help="Write the report.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="OUT.csv", help="Write each row's group.")
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Save the model, for limner score.")
+    ] = None,
+    as_json: AsJson = False,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    sheet: Sheet = None,
 ) -> None:
     """Find a table's groups: their sizes, what distinguishes them, and their typical rows."""
-    import dataclasses
-    import json
+    from contextlib import ExitStack
 
     from rich.console import Console
 
-    from limner.reading import read_csv
-    from limner.report._groups import summarise
-    from limner.report._plan import plan_table
+    import limner
+    from limner._progress import progress_bar
+    from limner._writing import check_outputs, replacing
     from limner.report._terminal import print_summary
 
-    sheet = read_csv(file, encoding, decimal)
-    plan = plan_table(sheet.frame, _names(columns), _names(ignore))
-    is_long = plan.scores.size > 1_000_000 and Console(stderr=True).is_terminal
-    summary = summarise(plan, groups, seed, verbose=is_long)
-    summary = dataclasses.replace(summary, notes=sheet.notes + summary.notes)
+    check_outputs([file], [path for path in (output, labels, save) if path is not None])
+    is_long = Console(stderr=True).is_terminal and file.stat().st_size > _LONG_FILE_BYTES
+    found = limner.describe(
+        file,
+        by,
+        groups,
+        names_in(columns),
+        names_in(ignore),
+        seed,
+        category=names_in(category),
+        verbose=is_long,
+        encoding=encoding,
+        decimal=decimal,
+        sheet=sheet,
+    )
+    with progress_bar(is_long, "describe: writing up", transient=True), ExitStack() as drafts:
+        summary = found.to_dict()
+        if output:
+            found.to_html(drafts.enter_context(replacing(output)))
+        if labels:
+            found.to_csv(drafts.enter_context(replacing(labels)))
+        if save:
+            limner.save(found.model, drafts.enter_context(replacing(save)))
     if as_json:
-        print(json.dumps(dataclasses.asdict(summary), indent=2, allow_nan=False))
+        print_json(summary)
     else:
         print_summary(summary, file.name, Console())
-
-
-def _names(option: str) -> list[str]:
-    """Names between commas; one that holds a comma goes in double quotes."""
-    import csv
-
-    return [
-        name.strip()
-        for row in csv.reader([option], skipinitialspace=True)
-        for name in row
-        if name.strip()
-    ]

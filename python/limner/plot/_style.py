@@ -1,13 +1,18 @@
-import matplotlib.pyplot as plt
+from collections.abc import Sequence
+from typing import Any
+
 from matplotlib.axes import Axes
 
 from limner._wording import printable
 
 NEUTRAL = "0.45"
+MOST_COLOURS = 9
 
 
 def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:
     if ax is None:
+        import matplotlib.pyplot as plt
+
         ax = plt.subplots(figsize=(width, height), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
@@ -15,10 +20,27 @@ def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:
 
 def group_colour(number: int) -> str:
     """The default cycle without its grey, which is kept for what belongs to no group."""
-    return f"C{(0, 1, 2, 3, 4, 5, 6, 8, 9)[number % 9]}"
+    return f"C{(0, 1, 2, 3, 4, 5, 6, 8, 9)[number % MOST_COLOURS]}"
 
 
 def short_text(value: object, most: int = 28) -> str:
     """Draw it with ``parse_math=False``, so that dollar signs stay text."""
     text = printable(str(value))
     return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def add_legend(ax: Axes, handles: list[Any], labels: Sequence[object], title: object = "") -> None:
+    legend = ax.legend(
+        handles,
+        ["-"] * len(handles),
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+        fontsize=9,
+    )
+    legend.set_title("-" if title else "", {"size": 9})
+    # Set afterwards, as Matplotlib drops labels that start with an underscore.
+    for text, label in zip(
+        [legend.get_title(), *legend.get_texts()], [title, *labels], strict=True
+    ):
+        text.set(text=short_text(label, 20), parse_math=False)

@@ -1,65 +1,133 @@
 """Parsing the rows of a delimited file, in one parallel pass of DuckDB's."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
+import numpy as np
 import pandas as pd
 
+from limner import _core
 from limner.reading import _numbers
 from limner.reading._layout import Layout
 
 _SOURCE = """read_csv(
     $path, delim = $delimiter, columns = $columns, header = false, auto_detect = false,
-    quote = '"', escape = '"', null_padding = true, store_rejects = true, parallel = $parallel)"""
+    quote = '"', escape = '"', {})"""
+_ANY_ROWS = _SOURCE.format("null_padding = true, store_rejects = true, parallel = $parallel")
+_PLAIN_ROWS = _SOURCE.format("nullstr = $gaps, decimal_separator = $mark")
+_VECTOR_ROWS = 2048
 
 
 class Cells(NamedTuple):
     numbers: pd.Series | None
-    text: pd.Series
+    text: pd.Series | None
     """Whatever is neither a gap nor among the numbers."""
 
 
-def read_cells(body: Path, layout: Layout, marks: list[str | None]) -> list[Cells]:
+def open_database(folder: Path) -> duckdb.DuckDBPyConnection:
+    database = duckdb.connect(
+        config={"temp_directory": str(folder), "threads": _core.thread_count()}
+    )
+    database.execute("set enable_progress_bar = false")
+    return database
+
+
+def frames_of(result: duckdb.DuckDBPyConnection, rows: int | None) -> Iterator[pd.DataFrame]:
+    """At least one, of about `rows` each. They are indexed by row from 1."""
+    first = 1
+    while True:
+        frame = result.df() if rows is None else result.fetch_df_chunk(1 + rows // _VECTOR_ROWS)
+        frame.index += first
+        if len(frame) or first == 1:
+            yield frame
+        if rows is None or not len(frame):
+            return
+        first += len(frame)
+
+
+def read_cells(
+    body: Path, layout: Layout, marks: list[str | None], rows: int | None
+) -> Iterator[list[Cells]]:
     """`marks` has each column's decimal mark, or None to read it as text."""
+    # Each way of reading is more tolerant and slower than the last, and carries on where that failed.
+    # DuckDB pads short rows in parallel only if no cell holds a line break.
+    ways = (
+        _plain_frames(body, layout, marks, rows),
+        _any_frames(body, layout, marks, rows, parallel=True),
+        _any_frames(body, layout, marks, rows, parallel=False),
+    )
+    done, failure = -1, None
+    for frames in ways:
+        try:
+            for frame in frames:
+                last = frame.index[-1] if len(frame) else 0
+                if last > done:
+                    frame, done = frame.loc[done + 1 :], last
+                    yield [Cells(frame.get(f"f{c}"), frame.get(f"t{c}")) for c in range(len(marks))]
+        except duckdb.Error as error:
+            failure = error
+        else:
+            return
+    raise ValueError(f"the file is not CSV: {str(failure).splitlines()[0]}")
+
+
+def _plain_frames(
+    body: Path, layout: Layout, marks: list[str | None], rows: int | None
+) -> Iterator[pd.DataFrame]:
+    """For rows of full width, whose numbers are as plain as the first ones."""
+    usual = max(_numbers.OTHER_MARK, key=marks.count) if layout.delimiter != "," else "."
+    plain = [
+        mark == usual and all(_numbers.is_plain(cell, usual) for cell in sample)
+        for mark, sample in zip(marks, layout.sample, strict=True)
+    ]
+    gaps = {cell for sample in layout.sample for cell in sample if cell.lower() in _numbers.GAPS}
+    columns = {f"c{c}": "double" if is_plain else "varchar" for c, is_plain in enumerate(plain)}
+    arguments = {"path": str(body), "delimiter": layout.delimiter, "columns": columns}
+    arguments |= {"gaps": sorted(gaps | {""}), "mark": usual}
+    with open_database(body.parent) as database:
+        result = database.execute(_query(marks, plain, _PLAIN_ROWS), arguments)
+        for frame in frames_of(result, rows):
+            if any(np.isinf(frame[f"f{c}"]).any() for c in np.flatnonzero(plain)):
+                raise duckdb.Error("a cell holds infinity")
+            yield frame
+
+
+def _any_frames(
+    body: Path, layout: Layout, marks: list[str | None], rows: int | None, parallel: bool
+) -> Iterator[pd.DataFrame]:
     # One spare column shows rows that are too long, unless all they add is an empty cell.
     width = len(marks)
-    selected = [f"nullif(trim(c{width}), '') as spill"]
-    for column, mark in enumerate(marks):
-        if mark is None:
-            selected.append(f"{_text_sql(column)} as t{column}")
-        else:
-            number = f"case when isfinite(n{column}) then n{column} end as f{column}"
-            text = f"case when n{column} is null or isinf(n{column}) then {_text_sql(column)} end"
-            selected += [number, f"{text} as t{column}"]
-    parsed = [f"{_number_sql(c, mark)} as n{c}" for c, mark in enumerate(marks) if mark is not None]
-    query = f"select {', '.join(selected)} from (select {', '.join(['*', *parsed])} from {_SOURCE})"
-    cells = _run(query, body, layout)
-    for row, spill in cells["spill"].dropna().items():
-        raise ValueError(
-            f"row {row + 1} has more than the table's {width} cells (the next is {spill!r}); "
-            f"put quotes around any cell that holds a {layout.delimiter!r}"
-        )
-    return [Cells(cells.get(f"f{column}"), cells[f"t{column}"]) for column in range(width)]
-
-
-def _run(query: str, body: Path, layout: Layout) -> pd.DataFrame:
-    columns = {f"c{column}": "varchar" for column in range(len(layout.names) + 1)}
+    query = _query(marks, [False] * width, _ANY_ROWS, f"nullif(trim(c{width}), '') as spill")
+    columns = {f"c{column}": "varchar" for column in range(width + 1)}
     arguments = {"path": str(body), "delimiter": layout.delimiter, "columns": columns}
-    with duckdb.connect(config={"temp_directory": str(body.parent)}) as database:
-        database.execute("set enable_progress_bar = false")
-        try:
-            try:
-                cells = database.execute(query, arguments | {"parallel": True}).df()
-            except duckdb.Error:
-                # DuckDB pads short rows in parallel only if no cell holds a line break.
-                cells = database.execute(query, arguments | {"parallel": False}).df()
-        except duckdb.Error as error:
-            raise ValueError(f"the file is not CSV: {str(error).splitlines()[0]}") from None
+    with open_database(body.parent) as database:
+        for frame in frames_of(database.execute(query, arguments | {"parallel": parallel}), rows):
+            for row, spill in frame["spill"].dropna().items():
+                raise ValueError(
+                    f"row {row} has more than the table's {width} cells (the next is {spill!r}); "
+                    f"put quotes around any cell that holds a {layout.delimiter!r}"
+                )
+            yield frame
         first_reject = "select line, error_type from reject_errors order by line limit 1"
         for line, cause in database.execute(first_reject).fetchall():
             raise ValueError(f"line {line + layout.first_data_line} is malformed: {cause.lower()}")
-    return cells
+
+
+def _query(marks: list[str | None], plain: list[bool], source: str, *extra: str) -> str:
+    selected, parsed = list(extra), ["*"]
+    for column, mark in enumerate(marks):
+        if plain[column]:
+            selected.append(f"c{column} as f{column}")
+        elif mark is None:
+            selected.append(f"{_text_sql(column)} as t{column}")
+        else:
+            parsed.append(f"{_number_sql(column, mark)} as n{column}")
+            number = f"case when isfinite(n{column}) then n{column} end as f{column}"
+            text = f"case when n{column} is null or isinf(n{column}) then {_text_sql(column)} end"
+            selected += [number, f"{text} as t{column}"]
+    return f"select {', '.join(selected)} from (select {', '.join(parsed)} from {source})"
 
 
 def _text_sql(column: int) -> str:

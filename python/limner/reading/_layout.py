@@ -35,8 +35,11 @@ class Layout:
 def find_layout(start: str) -> Layout:
     """`start` is whole lines from the top of the file."""
     parsed = {delimiter: _records(start, delimiter) for delimiter in _DELIMITERS}
-    delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(parsed[candidate]))
-    if _regularity(parsed[delimiter]) == 0:
+    regularity = {delimiter: _regularity(records) for delimiter, records in parsed.items()}
+    delimiter = max(
+        _DELIMITERS, key=lambda mark: (round(regularity[mark], 1), _parts_the_top(parsed[mark]))
+    )
+    if regularity[delimiter] == 0:
         delimiter = ","
     records = parsed[delimiter]
     if not records:
@@ -95,7 +98,12 @@ def _regularity(records: list[_Record]) -> float:
     """The share of records with the usual number of cells, if that is more than one."""
     if not records or (width := _usual_width(records)) == 1:
         return 0
-    return round(sum(len(record.cells) == width for record in records) / len(records), 1)
+    return sum(len(record.cells) == width for record in records) / len(records)
+
+
+def _parts_the_top(records: list[_Record]) -> bool:
+    """A mark that is in every row's text, but is no delimiter, is missing from the header."""
+    return bool(records) and len(records[0].cells) == _usual_width(records)
 
 
 def _is_header(cells: list[str], columns: list[list[str]]) -> bool:

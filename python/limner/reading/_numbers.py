@@ -51,3 +51,13 @@ def evident_mark(cells: Iterable[str]) -> str | None:
 def is_ambiguous(cell: str) -> bool:
     """Whether the cell is a number under both marks, with different values: 1,234."""
     return len(marks_that_fit(cell)) == 2 and any(mark in cell for mark in OTHER_MARK)
+
+
+def is_plain(cell: str, decimal: str) -> bool:
+    """A gap, or a number without ornaments."""
+    return cell.lower() in GAPS or bool(re.fullmatch(f"[-+0-9eE{decimal}]*[0-9]", cell))
+
+
+def is_code(cell: str) -> bool:
+    """Digits that a number would spoil: by losing leading zeros, or by rounding."""
+    return bool(re.fullmatch("0[0-9]{2,}|[0-9]{16,}", cell))

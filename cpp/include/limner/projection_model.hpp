@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "limner/model_state.hpp"
+#include "limner/table_view.hpp"
+
+namespace limner {
+
+/// A linear view of a table: `axes * (row - origin)`. Immutable, so threads may share one.
+class ProjectionModel {
+ public:
+  static constexpr const char* kind = "projection";
+
+  /// `axes` has a row for each axis. Throws `InvalidInput` unless all is finite and of one width.
+  ProjectionModel(std::vector<double> origin, Matrix axes);
+  explicit ProjectionModel(const ModelState& state);
+
+  const std::vector<double>& origin() const { return origin_; }
+  const Matrix& axes() const { return axes_; }
+  std::size_t columns() const { return origin_.size(); }
+  ModelState state() const;
+
+  /// Writes each row's place on every axis, row-major. Throws `InvalidInput` for an empty or sparse
+  /// table, a wrong width, NaN or infinity.
+  void transform(const TableView& table, Span<double> places) const;
+
+ private:
+  std::vector<double> origin_;
+  Matrix axes_;
+};
+
+}  // namespace limner

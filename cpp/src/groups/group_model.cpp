@@ -1,0 +1,110 @@
+#include "limner/group_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/checks.hpp"
+#include "base/message.hpp"
+#include "neighbours/points.hpp"
+
+namespace limner {
+
+GroupModel::GroupModel(ColumnPlan plan, std::optional<ProjectionModel> projection,
+                       MixtureModel mixture, std::vector<Label> group_of)
+    : plan_(std::move(plan)),
+      projection_(std::move(projection)),
+      mixture_(std::move(mixture)),
+      group_of_(std::move(group_of)) {
+  plan_.check();
+  if (projection_) check_size("a row of the projection", projection_->columns(), columns());
+  check_size("a row of the mixture", mixture_.columns(),
+             projection_ ? projection_->axes().rows() : columns());
+  check_size("group_of", group_of_.size(), mixture_.parameters().weights.size());
+  for (const Label group : group_of_) {
+    if (static_cast<std::size_t>(group) >= group_of_.size())
+      fail("there is no group ", group, " among ", group_of_.size(), " components");
+    groups_ = std::max(groups_, static_cast<std::size_t>(group) + 1);
+  }
+}
+
+GroupModel::GroupModel(const ModelState& state)
+    : GroupModel(state.read_as(kind, [&] {
+        const ModelState projection = state.part("projection/");
+        return GroupModel(
+            ColumnPlan::from_state(state.part("plan/")),
+            projection.metadata.empty() ? std::nullopt : std::optional(ProjectionModel(projection)),
+            MixtureModel(state.part("mixture/")), state.values<Label>("group_of"));
+      })) {}
+
+ModelState GroupModel::state() const {
+  ModelState state;
+  state.metadata = {{"kind", kind}};
+  state.set_part("plan/", plan_.state());
+  if (projection_) state.set_part("projection/", projection_->state());
+  state.set_part("mixture/", mixture_.state());
+  state.set_vector("group_of", group_of_);
+  return state;
+}
+
+bool GroupModel::prepare(double* row) const {
+  const std::vector<std::int64_t>& levels = mixture_.parameters().form.levels;
+  std::size_t gaps = 0;
+  for (std::size_t column = 0; column < columns(); ++column) {
+    const bool is_unseen = column < levels.size() && levels[column] > 0 && row[column] < 0;
+    gaps += std::isnan(row[column]) || is_unseen ? 1U : 0U;
+  }
+  plan_.apply(row, row);
+  for (std::size_t column = 0; projection_ && column < columns(); ++column) {
+    if (std::isnan(row[column])) row[column] = projection_->origin()[column];
+  }
+  return 2 * gaps <= columns();
+}
+
+Label GroupModel::sum_by_group(const double* components, double* probabilities) const {
+  std::fill_n(probabilities, groups_, 0.0);
+  for (std::size_t c = 0; c < group_of_.size(); ++c) probabilities[group_of_[c]] += components[c];
+  probabilities[groups_] =
+      mixture_.components() > group_of_.size() ? components[group_of_.size()] : 0;
+  // A tie goes by the components' order, so that renumbering the groups moves no row.
+  const Label best = *std::max_element(group_of_.begin(), group_of_.end(), [&](Label a, Label b) {
+    return probabilities[a] < probabilities[b];
+  });
+  return probabilities[groups_] > probabilities[best] ? outlier_label : best;
+}
+
+void GroupModel::score(const TableView& table, Span<Label> labels,
+                       Span<double> probabilities) const {
+  check_width(table, columns());
+  const Points points(table);
+  const std::size_t width = groups_ + 1, components = mixture_.components();
+  if (!labels.empty()) check_size("labels", labels.size(), table.rows());
+  if (!probabilities.empty())
+    check_size("probabilities", probabilities.size(), table.rows() * width);
+  const std::size_t cost = (16 + components * mixture_.columns()) * columns();
+  Blocks(table.rows(), cost, 1024).for_each([&](const Block& block) {
+    Matrix rows = points.copy_rows(row_range(block));
+    std::vector<bool> is_known(block.count);
+    for (std::size_t place = 0; place < block.count; ++place) {
+      check_no_infinity(table, block.first + place);
+      is_known[place] = prepare(rows.row(place));
+    }
+    if (projection_) {
+      Matrix places(block.count, mixture_.columns());
+      projection_->transform(rows, places);
+      rows = std::move(places);
+    }
+    Matrix shares(block.count, components);
+    mixture_.score(TableView(rows), {{}, {}, shares});
+    std::vector<double> discarded(width);
+    for (std::size_t place = 0; place < block.count; ++place) {
+      const std::size_t row = block.first + place;
+      const Label label =
+          sum_by_group(shares.row(place),
+                       probabilities.empty() ? discarded.data() : &probabilities[row * width]);
+      if (!labels.empty()) labels[row] = is_known[place] ? label : too_little_data_label;
+    }
+  });
+}
+
+}  // namespace limner

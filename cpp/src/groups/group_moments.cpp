@@ -1,0 +1,184 @@
+#include "limner/group_moments.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "base/checks.hpp"
+#include "base/message.hpp"
+#include "kernels/mixture_kernels.hpp"
+#include "limner/config.hpp"
+#include "neighbours/points.hpp"
+
+namespace limner {
+namespace {
+
+constexpr std::size_t batch = 4 * kernels::scatter_batch;
+constexpr std::size_t most_work_in_a_task = std::size_t{1} << 30;
+constexpr std::size_t values_in_a_wave = std::size_t{1} << 22;
+
+/// The rows that count, group by group.
+struct Membership {
+  Membership(Span<const Label> labels, std::size_t groups, Weights weights) : starts(groups + 2) {
+    const auto for_each_member = [&](const auto& visit) {
+      for (std::size_t row = 0; row < labels.size(); ++row) {
+        if (labels[row] >= 0 && weight_of(weights, row) > 0)
+          visit(static_cast<std::size_t>(labels[row]), row);
+      }
+    };
+    for_each_member([&](std::size_t group, std::size_t row) {
+      if (group >= groups) fail("row ", row, " is in group ", group, ", of only ", groups);
+      ++starts[group + 2];
+    });
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    rows.room_for(starts.back());
+    for_each_member([&](std::size_t group, std::size_t row) { rows[starts[group + 1]++] = row; });
+    starts.pop_back();
+  }
+
+  Buffer<std::size_t> rows;
+  std::vector<std::size_t> starts;
+};
+
+/// Sums about a point within each group. They are padded, and hold each scatter's lower half.
+class Gatherer {
+ public:
+  Gatherer(const Points& points, const Membership& members, bool pooled, Weights weights)
+      : points_(points),
+        members_(members),
+        weights_(weights),
+        pooled_(pooled),
+        stride_(points.padded_columns()),
+        totals_(members.starts.size() - 1),
+        origins_(totals_.size(), stride_),
+        sums_(totals_.size(), stride_),
+        scatters_(pooled ? 1 : totals_.size(), stride_ * stride_) {
+    for (std::size_t group = 0; group < totals_.size(); ++group) choose_origin(group);
+  }
+
+  /// A task's first group may have begun in another task, so its sums wait to be added in order.
+  void gather() {
+    const std::size_t count = members_.starts.back(), square = stride_ * stride_;
+    const std::size_t size =
+        round_up(std::min(count / 32, most_work_in_a_task / square) + 1, batch);
+    const std::size_t wave = std::clamp<std::size_t>(values_in_a_wave / square, 2, 32);
+    for (std::size_t first = 0; first < count; first += wave * size) {
+      std::vector<Pending> pending(std::min(wave, ceil_divide(count - first, size)));
+      parallel_for(pending.size(), static_cast<double>(std::min(count, wave * size) * square),
+                   [&](std::size_t task) {
+                     const std::size_t start = first + task * size;
+                     pending[task] = gather_range(start, std::min(start + size, count));
+                   });
+      for (const Pending& part : pending) {
+        totals_[part.group] += part.total;
+        add_to(part.sums, sums_.row(part.group));
+        add_to(part.scatter, scatter_of(part.group));
+      }
+    }
+  }
+
+  GroupMoments finish() {
+    const std::size_t columns = points_.columns();
+    GroupMoments moments{totals_, Matrix(totals_.size(), columns),
+                         Matrix(scatters_.rows(), columns * columns)};
+    for (std::size_t group = 0; group < totals_.size(); ++group) {
+      for (std::size_t i = 0; i < columns && totals_[group] > 0; ++i) {
+        const double shift = sums_(group, i) / totals_[group];
+        moments.means(group, i) = origins_(group, i) + shift;
+        for (std::size_t j = 0; j <= i; ++j)
+          scatter_of(group)[i * stride_ + j] -= shift * sums_(group, j);
+      }
+    }
+    for (std::size_t at = 0; at < moments.scatters.size(); ++at) {
+      const std::size_t i = at / columns % columns, j = at % columns;
+      moments.scatters.data()[at] =
+          scatters_(at / columns / columns, std::max(i, j) * stride_ + std::min(i, j));
+    }
+    return moments;
+  }
+
+ private:
+  struct Pending {
+    std::size_t group = 0;
+    double total = 0;
+    std::vector<double> sums, scatter;
+  };
+
+  static void add_to(const std::vector<double>& values, double* out) {
+    std::transform(values.begin(), values.end(), out, out, std::plus<>());
+  }
+
+  double* scatter_of(std::size_t group) { return scatters_.row(pooled_ ? 0 : group); }
+
+  /// The median of three members: one wild row costs no digits, and a constant stays exact.
+  void choose_origin(std::size_t group) {
+    const std::size_t first = members_.starts[group], end = members_.starts[group + 1];
+    if (first == end) return;
+    const std::size_t ids[] = {members_.rows[first], members_.rows[(first + end) / 2],
+                               members_.rows[end - 1]};
+    const Matrix three = points_.copy_rows({ids, 0, 3});
+    for (std::size_t column = 0; column < three.columns(); ++column) {
+      const auto [low, high] = std::minmax({three(0, column), three(1, column)});
+      origins_(group, column) = std::max(low, std::min(high, three(2, column)));
+    }
+  }
+
+  Pending gather_range(std::size_t first, std::size_t end) {
+    const std::vector<std::size_t>& starts = members_.starts;
+    auto group = static_cast<std::size_t>(std::upper_bound(starts.begin(), starts.end(), first) -
+                                          starts.begin() - 1);
+    Pending own{group, 0, std::vector<double>(stride_), std::vector<double>(stride_ * stride_)};
+    Buffer<double> rows(batch * stride_, 0), room(2 * kernels::scatter_batch * stride_);
+    double shares[batch];
+    std::size_t places[batch];
+    std::iota(places, places + batch, 0);
+    while (first < end) {
+      while (starts[group + 1] <= first) ++group;
+      const RowList list{&members_.rows[first], 0,
+                         std::min({batch, end - first, starts[group + 1] - first})};
+      points_.load_rows(list, rows.data());
+      for (std::size_t i = 0; i < list.count; ++i) shares[i] = weight_of(weights_, list.ids[i]);
+      const bool waits = group == own.group;
+      (waits ? own.total : totals_[group]) += std::accumulate(shares, shares + list.count, 0.0);
+      kernels::for_mixtures().add_scatter(
+          {rows.data(), points_.columns(), stride_, shares, places, list.count},
+          origins_.row(group), room.data(), waits ? own.sums.data() : sums_.row(group),
+          waits || pooled_ ? own.scatter.data() : scatter_of(group));
+      first += list.count;
+    }
+    return own;
+  }
+
+  const Points& points_;
+  const Membership& members_;
+  Weights weights_;
+  bool pooled_;
+  std::size_t stride_;
+  std::vector<double> totals_;
+  Matrix origins_, sums_, scatters_;
+};
+
+}  // namespace
+
+GroupMoments group_moments(const TableView& table, Span<const Label> labels, std::size_t groups,
+                           bool pooled, Weights weights) {
+  check_not_empty(table);
+  check_dense(table);
+  check_size("groups", labels.size(), table.rows());
+  check_weights(weights, table.rows());
+  const Points points(table);
+  require_memory(16 * static_cast<double>(2 + (pooled ? 1 : groups)) *
+                     std::pow(static_cast<double>(points.padded_columns()), 2),
+                 "the groups' covariances", "use fewer columns or groups");
+  const Membership members(labels, groups, weights);
+  Gatherer gatherer(points, members, pooled, weights);
+  gatherer.gather();
+  GroupMoments moments = gatherer.finish();
+  const std::vector<double>& scatters = moments.scatters.values();
+  if (!std::all_of(scatters.begin(), scatters.end(), [](double v) { return std::isfinite(v); }))
+    fail_not_finite(table);
+  return moments;
+}
+
+}  // namespace limner

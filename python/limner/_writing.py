@@ -1,0 +1,63 @@
+"""Writing files so that a failure leaves nothing half done, and cells stay text."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+
+def check_outputs(inputs: list[Path], outputs: list[Path]) -> None:
+    """Before any work: each output needs a folder, and a file to itself."""
+    for place, output in enumerate(outputs):
+        for other in [*inputs, *outputs[:place]]:
+            exist = output.exists() and other.exists()
+            if output.samefile(other) if exist else output.resolve() == other.resolve():
+                what = "the input" if other in inputs else "another output"
+                raise ValueError(f"{output} would overwrite {what}; choose another name")
+        if output.is_dir():
+            raise ValueError(f"{output} is a folder; name a file")
+        if not output.exists() and not output.resolve().parent.is_dir():
+            raise ValueError(f"{output} cannot be written, as there is no folder {output.parent}")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a draft to write, which takes the place of `path` only if all goes well."""
+    check_outputs([], [path])
+    is_device = path.exists() and not path.is_file()
+    target = path if is_device else path.resolve()
+    with tempfile.TemporaryDirectory(
+        prefix=".limner-", dir=None if is_device else target.parent
+    ) as folder:
+        draft = Path(folder) / "draft"
+        yield draft
+        if is_device:
+            with draft.open("rb") as source, target.open("wb") as out:
+                shutil.copyfileobj(source, out)
+            return
+        if target.exists():
+            shutil.copymode(target, draft)
+        os.replace(draft, target)  # noqa: PTH105
+
+
+def write_csv(table: Any, path: Path, header: bool = True) -> None:
+    """`table` is a pandas frame. A spreadsheet takes none of its text for a formula."""
+    import duckdb
+
+    def cell(name: str) -> str:
+        quoted = '"' + name.replace('"', '""') + '"'
+        if table[name].dtype.kind != "O":
+            return quoted
+        text = f"cast({quoted} as varchar)"
+        is_formula = rf"regexp_matches({text}, '^\s*[=+@-]|^[\t\r]')"
+        is_number = rf"regexp_full_match({text}, '-?[0-9.]+')"
+        return f"if({is_formula} and not {is_number}, '''' || {text}, {text}) as {quoted}"
+
+    with duckdb.connect() as database:
+        database.execute("set enable_progress_bar = false")
+        database.from_df(table).select(", ".join(map(cell, table))).write_csv(
+            str(path), header=header, use_tmp_file=False
+        )

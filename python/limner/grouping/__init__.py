@@ -1,0 +1,1 @@
+"""Finding the few groups of a table that are really apart."""

@@ -1,0 +1,45 @@
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from limner._frames import largest
+from limner.plot._projection import subgroups_of
+from limner.plot._style import (
+    MOST_COLOURS,
+    NEUTRAL,
+    add_legend,
+    axes_or_new,
+    group_colour,
+    short_text,
+)
+
+_MOST_COLUMNS = 16
+
+
+def profiles(X: Any, groups: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw each group's mean and standard deviation, in the columns where the groups differ most.
+
+    X is a table with its `groups`, or a `Subgroups`.
+    """
+    subgroups = subgroups_of(X, groups)
+    space = subgroups._space
+    deviations = space.deviations
+    spreads = np.sqrt(space.variances) * space.moments.inverse_deviations
+    columns = largest(space.moments.shares @ np.nan_to_num(deviations) ** 2, _MOST_COLUMNS)
+    shown = np.sort(largest(space.moments.weights, MOST_COLOURS))
+    ax = axes_or_new(ax, 7, 1.4 + len(columns) * (0.2 + 0.05 * len(shown)))
+    places, handles = np.arange(len(columns)), []
+    for turn, code in enumerate(shown):
+        heights = places + 0.7 * ((turn + 0.5) / len(shown) - 0.5)
+        means, reach = deviations[code, columns], spreads[code, columns]
+        ax.hlines(heights, means - reach, means + reach, group_colour(code), alpha=0.45)
+        handles += ax.plot(means, heights, "o", color=group_colour(code), markersize=5)
+    for place in places[1::2]:
+        ax.axhspan(place - 0.5, place + 0.5, color="0.96", zorder=0, linewidth=0)
+    ax.axvline(0, color=NEUTRAL, linewidth=0.8, zorder=1)
+    ax.set_yticks(places, [short_text(space.names[c]) for c in columns], parse_math=False)
+    ax.tick_params(axis="y", length=0)
+    ax.set(ylim=(len(columns) - 0.5, -0.5), xlabel="standard deviations from the overall mean")
+    add_legend(ax, handles, [subgroups.labels[code] for code in shown])
+    return ax

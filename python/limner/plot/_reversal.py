@@ -1,0 +1,120 @@
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from limner._frames import as_pandas, counts_of, largest, require_columns
+from limner._wording import figure
+from limner.plot._style import (
+    MOST_COLOURS,
+    NEUTRAL,
+    add_legend,
+    axes_or_new,
+    group_colour,
+    short_text,
+)
+from limner.subgroups import find_reversals
+from limner.subgroups._adjustment import Variable, variable_of
+
+_MOST_POINTS = 2000
+
+
+def reversal(
+    frame: Any,
+    treatment: Hashable,
+    outcome: Hashable,
+    covariate: Hashable = None,
+    weights: Any = None,
+    *,
+    levels: tuple[Any, Any] | None = None,
+    event: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw an association in all rows, beside the same within each stratum of a covariate.
+
+    What is not given of the `covariate`, the treatment's two `levels` and the outcome's `event`
+    comes from the surest reversal. A covariate in numbers is cut into equal bands.
+    """
+    frame, counts = counts_of(as_pandas(frame, "frame"), weights)
+    names = [treatment, outcome] + [covariate] * (covariate is not None)
+    require_columns(frame, names)
+    if covariate is None or (levels is None and event is None):
+        found = find_reversals(frame if covariate is None else frame[names], *names[:2], counts)
+        if len(found):
+            covariate, event = found["covariate"][0], found["event"][0]
+            levels = levels or (found["baseline"][0], found["level"][0])
+        elif covariate is None:
+            raise ValueError("no covariate reverses this association; name one to draw anyway")
+    x, y, z = (variable_of(frame[name], counts) for name in (treatment, outcome, covariate))
+    if x is None or y is None or z is None:
+        raise ValueError("the treatment, the outcome and the covariate must each vary")
+    event = y.labels[-1] if y.labels and event is None else event
+    strata, titles = _strata(z)
+    table = pd.DataFrame(
+        {
+            "x": x.values,
+            "y": y.values == y.labels.index(event) if y.labels else y.values,
+            "z": strata,
+            "w": 1.0 if counts is None else counts,
+        }
+    )
+    table = table[x.is_known & y.is_known & z.is_known & (table["w"] > 0)].astype({"y": float})
+    shown = np.sort(largest(np.bincount(table["z"], table["w"]), MOST_COLOURS + 3 * bool(x.labels)))
+    ax = axes_or_new(ax, 7, 4)
+    if x.labels:
+        pair = levels or (x.labels[0], x.labels[-1])
+        handles = [
+            _draw_means(
+                ax, table[table["x"] == x.labels.index(level)], shown, turn, table["w"].sum()
+            )
+            for turn, level in enumerate(pair)
+        ]
+        texts = ["all", *(short_text(titles[stratum], 14) for stratum in shown)]
+        slant = {"rotation": 35, "ha": "right"} if sum(map(len, texts)) > 40 else {}
+        ax.set_xticks([-1.5, *range(len(shown))], texts, parse_math=False, fontsize=9, **slant)
+        ax.axvline(-0.75, color=NEUTRAL, linewidth=0.6)
+        ax.margins(0.08)
+        add_legend(ax, handles, pair, treatment)
+    else:
+        handles = [_draw_slope(ax, table, None)]
+        handles += [_draw_slope(ax, table[table["z"] == stratum], stratum) for stratum in shown]
+        add_legend(ax, handles, ["all", *(titles[stratum] for stratum in shown)], covariate)
+    ax.set_xlabel(short_text(covariate if x.labels else treatment, 50), parse_math=False)
+    measure = f"rate of {outcome} {event}" if y.labels else outcome
+    ax.set_ylabel(short_text(measure, 40), parse_math=False)
+    return ax
+
+
+def _strata(covariate: Variable) -> tuple[Any, list[Any]]:
+    covariate = covariate.as_strata
+    if covariate.labels:
+        return covariate.values, covariate.labels
+    edges = np.unique(np.nanquantile(covariate.values, np.linspace(0, 1, MOST_COLOURS + 1)))
+    titles = [f"{figure(float(f'{edge:.3g}'))}+" for edge in edges[:-1]]
+    return np.searchsorted(edges[1:-1], covariate.values, "right"), titles
+
+
+def _draw_means(ax: Axes, rows: pd.DataFrame, shown: Any, turn: int, total: float) -> Any:
+    """A dot's area follows its rows."""
+    sums = rows.assign(y=rows["y"] * rows["w"]).groupby("z")[["y", "w"]].sum()
+    whole, sums, colour = sums.sum(), sums.reindex(shown), group_colour(turn)
+    means = (sums["y"] / sums["w"]).to_numpy()
+    ax.scatter(range(len(shown)), means, 12 + 600 * sums["w"] / total, colour, alpha=0.75)
+    ax.plot(means, color=colour, linewidth=0.8, alpha=0.6)
+    return ax.plot(-1.5, whole["y"] / (whole["w"] or np.nan), "D", color=colour, markersize=8)[0]
+
+
+def _draw_slope(ax: Axes, rows: pd.DataFrame, stratum: int | None) -> Any:
+    x, y, w = (rows[name].to_numpy() for name in "xyw")
+    ends = np.quantile(x, [0.02, 0.98]) if len(x) else np.zeros(0)
+    heights = np.full(len(ends), np.nan)
+    if len(x) and ends[0] < ends[1]:
+        centre = np.average(x, weights=w)
+        heights = np.polyval(np.polyfit(x - centre, y, 1, w=np.sqrt(w)), ends - centre)
+    if stratum is None:
+        return ax.plot(ends, heights, "--", color="0.1", linewidth=2, zorder=4)[0]
+    step, colour = 1 + len(x) * MOST_COLOURS // (3 * _MOST_POINTS), group_colour(stratum)
+    ax.scatter(x[::step], y[::step], 7, colour, alpha=0.3, linewidths=0, rasterized=True)
+    return ax.plot(ends, heights, color=colour, linewidth=2)[0]

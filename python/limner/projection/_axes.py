@@ -1,0 +1,102 @@
+"""Finding the most informative axes, from the moments alone."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from limner.projection._moments import Floats, Moments
+from limner.projection._spreads import Terms, terms_of, whitened_covariances, whitener_of
+
+_RANDOM_STARTS = 8
+_GROUPS_THAT_START = 6
+_NO_INFORMATION = 1e-12
+
+
+def best_axes(
+    moments: Moments, kind: str, count: int, shrinkage: float | None, labels: Sequence[Any]
+) -> tuple[Floats, float | None]:
+    """A row for each axis, and their information. Axes beyond the table's rank are zeros."""
+    axes = np.zeros((count, moments.means.shape[1]))
+    if kind == "pca":
+        axes[: axes.shape[1]] = _leading(moments.total, count).T
+        return axes, None
+    whitener = whitener_of(moments, shrinkage)
+    if not (rank := whitener.shape[1]):
+        return axes, 0.0
+    count = min(count, rank)
+    between = whitener.T @ moments.between @ whitener
+    own = whitened_covariances(moments, whitener, shrinkage, labels) if "v" in kind else None
+    terms = terms_of(kind, between, np.eye(rank), own, moments.shares)
+    if own is None:
+        found = _leading(between, count)
+    else:
+        # To second order, this is what the information gains along each direction.
+        excess = own - np.eye(rank)
+        gains = between * ("m" in kind) + np.tensordot(moments.shares, excess @ excess, 1) / 2
+        found = _climb(terms, _starts(gains, between, own, moments.shares, count))
+        found = found @ _leading(found.T @ gains @ found, count)
+    alone = np.array([terms.on(axis[:, None]) for axis in found.T])
+    found = found[:, np.argsort(-alone, kind="stable")[: (alone > _NO_INFORMATION).sum()]]
+    found = _completed(found, count, moments, whitener)
+    axes[:count] = (whitener @ found).T
+    return axes, max(terms.on(found), 0.0)
+
+
+def signed(axes: Floats, deviations: Floats) -> Floats:
+    """Each axis turned so that its largest standardised weight, or the first of a tie, is above 0."""
+    weights = axes * deviations
+    sizes = abs(weights)
+    first = (sizes >= (1 - 1e-6) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
+    return axes * np.where(weights[np.arange(len(axes)), first] < 0, -1, 1)[:, None]
+
+
+def _leading(matrix: Floats, count: int) -> Floats:
+    vectors: Floats = np.linalg.eigh(matrix)[1][:, ::-1][:, :count]
+    return vectors
+
+
+def _completed(found: Floats, count: int, moments: Moments, whitener: Floats) -> Floats:
+    """Where the information runs out, as for m with two groups, add what varies most."""
+    if found.shape[1] == count:
+        return found
+    loadings = (moments.inverse_deviations[:, None] * moments.within) @ whitener
+    rest = np.linalg.svd(found)[0][:, found.shape[1] :] if found.size else np.eye(len(found))
+    shown = loadings @ rest
+    return np.hstack([found, rest @ _leading(shown.T @ shown, count - found.shape[1])])
+
+
+def _starts(
+    gains: Floats, between: Floats, own: Floats, shares: Floats, count: int
+) -> Iterator[Floats]:
+    yield _leading(gains, count)
+    if count == len(gains):
+        return
+    yield _leading(between, count)
+    # Each group's own axes, where it is much narrower or wider than the rest.
+    for group in np.argsort(-shares, kind="stable")[:_GROUPS_THAT_START]:
+        sizes, vectors = np.linalg.eigh(own[group])
+        yield vectors[:, np.argsort(-abs(np.log(sizes)), kind="stable")[:count]]
+        yield np.linalg.qr(np.hstack([_leading(gains, count - 1), vectors[:, :1]]))[0]
+    rng = np.random.default_rng(0)
+    for _ in range(_RANDOM_STARTS):
+        yield np.linalg.qr(rng.normal(size=(len(gains), count)))[0]
+
+
+def _climb(terms: Terms, starts: Iterator[Floats]) -> Floats:
+    """All axes move together. The information depends only on the space that they span."""
+    from scipy.optimize import minimize
+
+    def descend(start: Floats, tolerance: float) -> Floats:
+        def loss(flat: Floats) -> tuple[float, Floats]:
+            axes = flat.reshape(start.shape)
+            images = terms.matrices @ axes
+            squares = axes.T @ images
+            slope = np.tensordot(2 * terms.factors, images @ np.linalg.inv(squares), 1)
+            return -terms.factors @ np.linalg.slogdet(squares)[1], -slope.ravel()
+
+        options = {"ftol": tolerance, "gtol": tolerance, "maxiter": 1000}
+        end = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options=options).x
+        return np.linalg.qr(end.reshape(start.shape))[0]
+
+    return descend(max((descend(start, 1e-6) for start in starts), key=terms.on), 1e-15)

@@ -1,0 +1,124 @@
+from copy import deepcopy
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from limner import _core
+from limner._labels import label_array
+from limner._writing import replacing, write_csv
+from limner.grouping._model import GroupModel
+from limner.report._evidence import Evidence, evidence_for
+from limner.report._labels_file import labels_table
+from limner.report._outcome import Outcome
+from limner.report._summary import names_of, row_names, summarise
+from limner.subgroups import Subgroups
+
+
+class Description:
+    """What `describe` found. It prints as a summary, and shows its report in a notebook.
+
+    Attributes
+    ----------
+    labels : Series
+        Each row's group, from 0 for the largest; -1 for an outlier and -2 for a row with too little
+        data. With `by`, that column's value. A file's rows are numbered from 1.
+    confidence : Series
+        The probability of each row's label; NaN with too little data.
+    n_groups : int
+    names : list of str
+    evidence : Evidence
+    subgroups : Subgroups
+    model : GroupModel
+        Labels other rows, and can be saved.
+    notes : list of str
+        What was assumed or left out.
+    """
+
+    def __init__(self, outcome: Outcome, title: str) -> None:
+        self._outcome, self._title = outcome, title
+        self.n_groups = len(outcome.groups.labels)
+
+    @cached_property
+    def labels(self) -> pd.Series:
+        labels = self._outcome.labels
+        if self._outcome.by is not None:
+            labels = label_array([*self._outcome.groups.labels, None, None])[labels]
+        return pd.Series(labels, self._outcome.roles.frame.index, name="group").infer_objects()
+
+    @cached_property
+    def confidence(self) -> pd.Series:
+        outcome = self._outcome
+        shares = np.ones(len(outcome.labels))
+        if outcome.by is None:
+            shares = outcome.model._model.predict_proba(outcome.cells).max(axis=1)
+        shares[outcome.labels == _core.TOO_LITTLE_DATA] = np.nan
+        return pd.Series(shares, outcome.roles.frame.index, name="confidence")
+
+    @cached_property
+    def names(self) -> list[str]:
+        return names_of(self._outcome)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return evidence_for(self._outcome)
+
+    @property
+    def subgroups(self) -> Subgroups:
+        return self._outcome.subgroups
+
+    @property
+    def model(self) -> GroupModel:
+        self._outcome.model.names_ = list(self.names)
+        return self._outcome.model
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._summary["notes"])
+
+    @cached_property
+    def _summary(self) -> dict[str, Any]:
+        return summarise(self._outcome, self.names, self.evidence)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report's facts, ready for JSON."""
+        return deepcopy(self._summary)
+
+    def to_html(self, path: str | PathLike[str] | None = None) -> str:
+        """The report as one self-contained page, which is also written to `path` if given."""
+        from limner.report._page import page_of
+
+        page = page_of(self._outcome, self._summary, self._title)
+        if path is not None:
+            with replacing(Path(path)) as draft:
+                draft.write_text(page, "utf-8", "backslashreplace")
+        return page
+
+    def to_csv(self, path: str | PathLike[str]) -> None:
+        """Write every row's number, name, group, group name and confidence."""
+        outcome = self._outcome
+        index = outcome.roles.frame.index
+        rows = index if index.dtype.kind in "iu" else range(len(index))
+        given = outcome.by is not None
+        table = labels_table(
+            rows, row_names(outcome), outcome.labels, self.confidence, self.names, given
+        )
+        with replacing(Path(path)) as draft:
+            write_csv(table, draft)
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        # A frame keeps the page's styles out of the notebook's.
+        return (
+            '<iframe sandbox style="width:100%;height:80vh;border:0" '
+            f'srcdoc="{escape(self.to_html())}"></iframe>'
+        )
+
+    def __repr__(self) -> str:
+        from limner.report._terminal import summary_text
+
+        return summary_text(self._summary, self._title)

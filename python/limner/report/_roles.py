@@ -1,0 +1,216 @@
+"""Deciding what each column is: a number, a category, a date or the rows' names."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from limner._encoding import Column, label_text, numerals
+from limner._frames import Coded, coded, floats_of, holds_numbers, require_columns
+from limner._wording import counted, stray_note
+from limner.reading._numbers import GAPS, is_code
+from limner.subgroups._subgroups import MOST_CATEGORIES
+
+_ROWS_TO_GLANCE_AT = 2000
+_MOST_GIVEN_LABELS = 1000
+_IDENTIFIER = re.compile(r"(?i:(^|[\W_])id$|^(index|rownames?|unnamed: 0)$)|[a-z]I[dD]$")
+_TIME = r"([T ]\d{1,2}:\d\d.*)?"
+_YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])\d\d?\1\d\d?{_TIME}")
+_YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2\d{{4}}{_TIME}")
+
+
+@dataclass
+class Roles:
+    frame: pd.DataFrame
+    """Every row, with numbers and dates parsed."""
+    numbers: list[Any] = field(default_factory=list)
+    categories: dict[Any, Coded] = field(default_factory=dict)
+    dates: list[Any] = field(default_factory=list)
+    row_names: Any = None
+    passive: set[Any] = field(default_factory=set)
+    """Numbers and categories that describe groups, but do not define them unless chosen."""
+    numerals: set[Any] = field(default_factory=set)
+    """Numbers among which there was text or infinity."""
+    left_out: dict[Any, str] = field(default_factory=dict)
+    has_totals: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+def find_roles(
+    frame: pd.DataFrame, chosen: Sequence[Any], ignore: Sequence[Any], category: Collection[Any]
+) -> Roles:
+    """Being `chosen`, or named as a `category`, overrules the guesses."""
+    require_columns(frame, [*chosen, *ignore, *category])
+    if not len(frame):
+        raise ValueError("the table has no rows")
+    for name in ignore:
+        if name in chosen or name in category:
+            raise ValueError(f"column {name!r} is both asked for and ignored")
+    roles = Roles(frame.drop(columns=list(ignore)), has_totals=_ends_in_totals(frame))
+    if roles.has_totals:
+        roles.notes.append(f"Left out row {frame.index[-1]}, which holds totals.")
+    namers = {}
+    for name in list(roles.frame):
+        if name in category:
+            _take_as_category(roles, name)
+        elif (why := _assign(roles, name, name in chosen)) is not None:
+            if name in chosen:
+                raise ValueError(f"column {name!r} cannot define groups: {why}")
+            roles.left_out[name] = why
+            glance = _glance(_body(roles, name))
+            if why in _NAMING and glance.nunique() > 0.9 * len(glance):
+                namers[name] = (not holds_numbers(glance), glance.nunique())
+    if namers:
+        roles.row_names = max(namers, key=namers.__getitem__)
+        del roles.left_out[roles.row_names]
+    roles.notes += [f"Left out {name}: {why}." for name, why in roles.left_out.items()]
+    return roles
+
+
+_IDENTIFIERS, _TEXT = _NAMING = ("it holds identifiers", "it holds text of too many kinds")
+
+
+def _body(roles: Roles, name: Any) -> pd.Series:
+    return roles.frame[name].iloc[: -1 if roles.has_totals else None]
+
+
+def _glance(column: pd.Series) -> pd.Series:
+    return column.iloc[:: 1 + len(column) // _ROWS_TO_GLANCE_AT]
+
+
+def _codes_of(roles: Roles, name: Any) -> Coded:
+    codes, labels = coded(_body(roles, name))
+    # Scoring knows a label by its text, so labels that read alike are one.
+    code_of = {label_text(label): label for label in reversed(labels)}
+    if len(code_of) < len(labels):
+        merged = coded([code_of[label_text(label)] for label in labels])
+        codes, labels = np.r_[merged.codes, -1][codes].astype(np.int32), merged.labels
+    return Coded(np.r_[codes, np.int32(-1)] if roles.has_totals else codes, labels)
+
+
+def _take_as_category(roles: Roles, name: Any) -> None:
+    found = roles.categories[name] = _codes_of(roles, name)
+    if not 0 < len(found.labels) <= _MOST_GIVEN_LABELS:
+        raise ValueError(
+            f"column {name!r} has {len(found.labels):,} different values; to be a category it "
+            f"needs 1 to {_MOST_GIVEN_LABELS:,}"
+        )
+
+
+def _assign(roles: Roles, name: Any, is_chosen: bool) -> str | None:
+    """Gives a column its role, or says why it has none."""
+    try:
+        _parse(roles, name)
+        column = _body(roles, name)
+        if holds_numbers(column):
+            return _assign_numbers(roles, name, is_chosen)
+        if column.dtype.kind == "M":
+            roles.dates.append(name)
+            return "it holds dates" if is_chosen else None
+        if _glance(column).nunique() > MOST_CATEGORIES:
+            return _TEXT
+        return _assign_category(roles, name)
+    except TypeError:
+        return "its cells are not single values"
+
+
+def _assign_category(roles: Roles, name: Any) -> str | None:
+    found = _codes_of(roles, name)
+    if len(found.labels) < 2:
+        return "it does not vary" if found.labels else "it is empty"
+    if len(found.labels) > min(MOST_CATEGORIES, max(0.9 * len(found.codes), 2)):
+        return _TEXT
+    roles.categories[name] = found
+    return None
+
+
+def _assign_numbers(roles: Roles, name: Any, is_chosen: bool) -> str | None:
+    column = _body(roles, name)
+    glance = _glance(column).dropna()
+    if glance.nunique() <= 2 and column.nunique() <= 2:
+        return _assign_category(roles, name)
+    is_whole = bool((glance % 1 == 0).all())
+    if is_whole and not is_chosen:
+        if "year" in str(name).lower() and glance.between(1500, 2200).all():
+            roles.passive.add(name)
+            if _assign_category(roles, name) is None:
+                return None
+        elif _IDENTIFIER.search(str(name)) or _counts_rows(floats_of(column)):
+            return _IDENTIFIERS
+    if not is_chosen and 2 * len(glance) < len(_glance(column)):
+        roles.passive.add(name)
+        roles.notes.append(f"{name} is mostly missing, so it only describes the groups.")
+    roles.numbers.append(name)
+    return None
+
+
+def _counts_rows(values: Any) -> bool:
+    values = values[~np.isnan(values)]
+    return len(values) > 10 and bool((np.diff(values) == 1).all())
+
+
+def _parse(roles: Roles, name: Any) -> None:
+    """Turn text that holds numbers or dates into those, and infinity into gaps."""
+    column = roles.frame[name]
+    if column.dtype.kind == "m":
+        roles.frame[name] = column.dt.total_seconds() * 1e6
+        roles.notes.append(f"{name} is counted in microseconds.")
+        return
+    if column.dtype.kind == "f":
+        values = floats_of(column)
+        if np.isinf(values).any():
+            _keep_numerals(roles, name, numerals(Column(name, values)), np.isinf(values))
+        return
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
+        return
+    cells = [c for c in _glance(column).dropna().map(str) if c.strip().lower() not in GAPS]
+    if not cells or any(map(is_code, cells)):
+        return
+    if 2 * np.isnan(numerals(Column(name, cells))).sum() < len(cells):
+        values = numerals(Column(name, column.tolist()))
+        is_stray = np.isnan(values) & column.notna().to_numpy()
+        is_stray[is_stray] = [str(c).strip().lower() not in GAPS for c in column[is_stray]]
+        _keep_numerals(roles, name, values, is_stray)
+    elif (order := _date_order(cells)) is not None:
+        if order == "unclear":
+            roles.notes.append(
+                f"{name} is read as text: its dates may be day first or month first."
+            )
+        else:
+            style = "ISO8601" if order == "year" else "mixed"
+            dates = pd.to_datetime(column, "coerce", order == "day", utc=True, format=style)
+            roles.frame[name] = dates.dt.tz_localize(None)
+            if unread := int((dates.isna() & column.notna()).sum()):
+                roles.notes.append(f"{name} holds dates but for {counted(unread, 'cell')}.")
+
+
+def _keep_numerals(roles: Roles, name: Any, values: Any, is_stray: Any) -> None:
+    if is_stray.any():
+        roles.notes.append(stray_note(name, roles.frame[name][is_stray]))
+    roles.frame[name] = values
+    roles.numerals.add(name)
+
+
+def _date_order(cells: list[str]) -> str | None:
+    if sum(bool(_YEAR_FIRST.fullmatch(cell)) for cell in cells) > 0.9 * len(cells):
+        return "year"
+    matches = [found for found in map(_YEAR_LAST.fullmatch, cells) if found]
+    if len(matches) <= 0.9 * len(cells):
+        return None
+    first, second = (max(int(found[part]) for found in matches) > 12 for part in (1, 3))
+    return "unclear" if first == second else "day" if first else "month"
+
+
+def _ends_in_totals(frame: pd.DataFrame) -> bool:
+    last = frame.iloc[-1]
+    for name, cell in last.items():
+        is_total = isinstance(cell, str) and re.fullmatch(r"(?i)(grand )?(totals?|sum):?", cell)
+        if is_total and len(frame) > 1 and (frame[name] == cell).sum() == 1:
+            return True
+    numbers = [name for name in frame if holds_numbers(frame[name]) and pd.notna(last[name])]
+    sums = np.array([np.nansum(floats_of(frame[name])[:-1]) for name in numbers[:8]])
+    are_sums = np.isclose(last[numbers[:8]].to_numpy(float), sums, rtol=1e-4, atol=0) & (sums != 0)
+    return len(frame) > 10 and bool(2 * are_sums.sum() > len(sums))

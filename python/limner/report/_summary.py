@@ -1,0 +1,234 @@
+"""The facts of a report, as plain data."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from limner import _core
+from limner._encoding import is_gap, label_text
+from limner._frames import Coded
+from limner._wording import listed
+from limner.report._evidence import Evidence
+from limner.report._outcome import Outcome
+from limner.report._reversals import notable_reversals
+from limner.report._sentences import findings
+from limner.subgroups._structure import banding_column, telling_combinations
+
+MOST_DETAILED_GROUPS = 24
+
+_NOTABLE_DEVIATIONS = 0.4
+_NOTABLE_SHARE_GAIN = 0.2
+_MOST_TRAITS = 4
+_NOTABLE_ROWS = 3
+_MOST_LISTED = 10
+_SEGMENTS = 3
+_ROWS_TO_RATE = 2000
+_ROWS_TO_GLANCE_AT = 20_000
+
+
+def summarise(outcome: Outcome, names: list[str], evidence: Evidence) -> dict[str, Any]:
+    roles, subgroups = outcome.roles, outcome.subgroups
+    sizes = subgroups.sizes.to_numpy()
+    detailed = set(np.argsort(-sizes, kind="stable")[:MOST_DETAILED_GROUPS])
+    reversals, notes = notable_reversals(outcome)
+    if logged := [n for n, scale in zip(roles.numbers, outcome.scales, strict=True) if scale.knee]:
+        notes.insert(0, f"Compared {listed(logged)} on a log scale, because of skew.")
+    trends = subgroups.trends if len(names) > 1 else subgroups.trends[:0]
+    is_notable = (trends["p_value"] < 0.05) & ((trends["within"] - trends["overall"]).abs() > 0.3)
+    labels = outcome.labels[: -1 if roles.has_totals else None]
+    summary = {
+        "rows": int((labels != _core.TOO_LITTLE_DATA).sum()),
+        "input_rows": len(outcome.labels),
+        "outliers": int((labels == _core.OUTLIER).sum()),
+        "too_little_data": int((labels == _core.TOO_LITTLE_DATA).sum()),
+        "n_groups": len(names),
+        "method": outcome.grouping.method,
+        "columns": outcome.defining,
+        "column_types": _column_types(outcome),
+        "groups": [
+            _group(outcome, code, name, code in detailed) for code, name in enumerate(names)
+        ],
+        "silhouette": _silhouette(outcome),
+        "evidence": vars(evidence) | {"pairs": evidence.pairs.to_dict("records")},
+        **_structure(outcome),
+        "trends": trends[is_notable | trends["opposes"]][:_MOST_LISTED].to_dict("records"),
+        "correlations": _correlations(outcome),
+        "reversals": reversals,
+        "outlier_rows": [
+            _row(outcome, row) for row in np.flatnonzero(labels == _core.OUTLIER)[:_MOST_LISTED]
+        ],
+        "segments": _segments(outcome),
+        "notes": roles.notes + notes,
+    }
+    plain: dict[str, Any] = _plain(summary)
+    return plain | {"findings": findings(plain)}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _plain(part) for key, part in value.items()}
+    if isinstance(value, (list, tuple)):
+        return list(map(_plain, value))
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return value if np.isfinite(value) else None
+    return value if value is None or isinstance(value, (str, int)) else str(value)
+
+
+def _column_types(outcome: Outcome) -> dict[Any, str]:
+    roles = outcome.roles
+    types = dict.fromkeys(roles.frame, "left out")
+    named = [] if roles.row_names is None else [roles.row_names]
+    kinds = {"number": roles.numbers, "category": roles.categories, "date": roles.dates}
+    for kind, names in (kinds | {"row name": named}).items():
+        types |= dict.fromkeys(names, kind)
+    return types
+
+
+def _traits(outcome: Outcome, code: int) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The numbers and the categories that set a group apart."""
+    table = outcome.subgroups.distinguishing(outcome.groups.labels[code])
+    numbers = [
+        {"column": r.attribute, "mean": r.mean, "overall": r.overall, "deviations": r.deviations}
+        for r in table.itertuples()
+        if r.value is None and abs(r.deviations) >= _NOTABLE_DEVIATIONS
+    ]
+    categories = [
+        {"column": r.attribute, "value": str(r.value), "share": r.mean, "overall": r.overall}
+        for r in table.itertuples()
+        if r.value is not None and r.mean - r.overall >= _NOTABLE_SHARE_GAIN
+    ]
+    return numbers, categories
+
+
+def names_of(outcome: Outcome) -> list[str]:
+    """A group is named after its two strongest traits, or more if others share those."""
+    labels = outcome.groups.labels
+    if outcome.by is not None or len(labels) == 1:
+        return list(map(str, labels)) if outcome.by is not None else ["all rows"]
+    phrases = []
+    for code in labels:
+        numbers, categories = _traits(outcome, code)
+        own = [(t, f"{'high' if t['deviations'] > 0 else 'low'} {t['column']}") for t in numbers]
+        own += [(t, f"{t['column']} {t['value']}") for t in categories]
+        phrases.append([phrase for trait, phrase in own if trait["column"] in outcome.defining])
+    names = []
+    for code, own_phrases in enumerate(phrases):
+        for length in (2, 3):
+            rivals = [c for c in labels if set(phrases[c][:length]) == set(own_phrases[:length])]
+            if len(rivals) == 1:
+                break
+        name = ", ".join(own_phrases[:length]) or "middling"
+        names.append(name if len(rivals) == 1 else f"{name} ({rivals.index(code) + 1})")
+    return names
+
+
+def _group(outcome: Outcome, code: int, name: str, is_detailed: bool) -> dict[str, Any]:
+    subgroups, labels = outcome.subgroups, outcome.groups.labels
+    numbers, categories = _traits(outcome, code)
+    group = {
+        "group": labels[code],
+        "name": name,
+        "size": subgroups.sizes.iloc[code],
+        "numbers": numbers[:_MOST_TRAITS],
+        "categories": categories[:_MOST_TRAITS],
+        "dates": {
+            column: str(outcome.roles.frame[column][outcome.groups.codes == code].median().date())
+            for column in outcome.roles.dates
+        },
+    }
+    notable = subgroups._notable(code, _NOTABLE_ROWS) if is_detailed and group["size"] else {}
+    for kind in ("typical", "border", "misfits"):
+        rows, confidence = notable.get(kind, (np.arange(0), []))
+        rivals = subgroups._standing.rivals(code, rows) if len(rows) else []
+        group[kind] = [
+            _row(outcome, row)
+            | {"group": labels[outcome.groups.codes[row]], "confidence": share}
+            | {"rival": labels[rival] if rival >= 0 else None}
+            for row, share, rival in zip(rows, confidence, rivals, strict=True)
+            # A row that surely belongs is no misfit.
+            if kind != "misfits" or share < 0.9 or len(labels) == 1
+        ]
+    return group
+
+
+def row_names(outcome: Outcome) -> pd.Series | None:
+    """From a column of names, or else an index of text."""
+    frame, column = outcome.roles.frame, outcome.roles.row_names
+    if column is not None:
+        return frame[column]
+    return None if frame.index.dtype.kind in "iu" else frame.index.to_series()
+
+
+def _row(outcome: Outcome, position: int) -> dict[str, Any]:
+    roles, names = outcome.roles, row_names(outcome)
+    name = None if names is None else names.iloc[position]
+    values: dict[Any, Any] = dict(zip(roles.numbers, outcome.values[position], strict=True))
+    if outcome.by is None or not values:
+        for column in outcome.defining if values else roles.categories:
+            if column in roles.categories:
+                codes, labels = roles.categories[column]
+                values[column] = str(labels[codes[position]]) if codes[position] >= 0 else None
+    has_numbers = roles.frame.index.dtype.kind in "iu"
+    return {
+        "row": roles.frame.index[position] if has_numbers else position,
+        "name": None if is_gap(name) else label_text(name),
+        "values": values,
+    }
+
+
+def _silhouette(outcome: Outcome) -> float | None:
+    from limner.cluster import silhouette_score
+
+    rows, space = outcome.sample(_ROWS_TO_RATE), outcome.subgroups._space
+    if not 1 < len(np.unique(outcome.groups.codes[rows])) < len(rows):
+        return None
+    values = (space.filled[rows] - space.moments.mean) * space.moments.inverse_deviations
+    if outcome.by is None and outcome.defining[0] in space.names:
+        values = values[:, [space.names.index(name) for name in outcome.defining]]
+    return silhouette_score(values, outcome.groups.codes[rows])
+
+
+def _structure(outcome: Outcome) -> dict[str, Any]:
+    labels, numbers = outcome.groups.labels, outcome.roles.numbers
+    if len(labels) == 1 or not numbers or outcome.grouping.method == "classes":
+        return {"bands_of": None, "combinations": []}
+    rows = outcome.sample(_ROWS_TO_GLANCE_AT)
+    groups = Coded(outcome.groups.codes[rows], labels)
+    return {
+        "bands_of": banding_column(outcome.subgroups._scaled),
+        "combinations": [
+            one._asdict() | {"group": labels[one.group], "other": labels[one.other]}
+            for one in telling_combinations(numbers, outcome.values[rows], groups)[:3]
+        ],
+    }
+
+
+def _correlations(outcome: Outcome) -> list[dict[str, Any]]:
+    names = outcome.roles.numbers
+    if len(names) < 2:
+        return []
+    overall = np.nan_to_num(outcome.subgroups._scaled.correlations()[2])
+    x, y = np.nonzero(np.triu(abs(overall) > max(0.2, 3 / np.sqrt(len(outcome.labels))), 1))
+    strongest = np.argsort(-abs(overall[x, y]), kind="stable")[:_MOST_LISTED]
+    return [{"x": names[x[i]], "y": names[y[i]], "r": overall[x[i], y[i]]} for i in strongest]
+
+
+def _segments(outcome: Outcome) -> list[dict[str, Any]]:
+    """For one cloud, what asking for a few groups would give."""
+    if outcome.consensus is None or len(outcome.groups.labels) > 1:
+        return []
+    rows, grouping = outcome.sample(_ROWS_TO_GLANCE_AT), outcome.consensus.with_count(_SEGMENTS)
+    if (
+        grouping is None
+        or len(rows) < 5 * _SEGMENTS
+        or len(grouping.columns) != len(outcome.defining)
+    ):
+        return []
+    cut = outcome.on_rows(
+        rows, grouping.largest_first(grouping.model().predict(outcome.cells[rows]))
+    )
+    shares = cut.subgroups.sizes / cut.subgroups.sizes.sum()
+    return [{"name": n, "share": share} for n, share in zip(names_of(cut), shares, strict=True)]

@@ -1,0 +1,94 @@
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from limner._frames import Coded
+from limner.projection._moments import Floats, Moments
+
+
+class Measured:
+    """Columns of numbers, perhaps with gaps, and their statistics in each group."""
+
+    def __init__(self, names: Sequence[Any], values: Floats, groups: Coded) -> None:
+        self.names, self.values, self.groups = list(names), values, groups
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool(self.values.size and np.isnan(self.values.min()))
+
+    @cached_property
+    def counts(self) -> Floats:
+        """The values that each group has in each column."""
+        return self._pair_counts.diagonal(axis1=1, axis2=2)
+
+    @cached_property
+    def _pair_counts(self) -> Floats:
+        if not self.has_gaps:
+            weights = self.moments.weights[:, None, None]
+            return np.broadcast_to(weights, self.moments.scatters.shape)
+        known = Moments.of((~np.isnan(self.values)).astype(np.float32), self.groups)
+        products = known.means[:, :, None] * known.means[:, None, :]
+        counts: Floats = np.rint(known.scatters + products * known.weights[:, None, None])
+        return counts
+
+    @cached_property
+    def filled(self) -> Floats:
+        """Each gap at its group's mean, or for want of that at the column's."""
+        if not self.has_gaps:
+            return self.values
+        gaps = np.isnan(self.values)
+        filled = np.where(gaps, 0, self.values)
+        zeroed = Moments.of(filled, self.groups, pooled=True)
+        sums = zeroed.means * zeroed.weights[:, None]
+        overall = sums.sum(axis=0) / np.maximum(self.counts.sum(axis=0), 1)
+        means = np.where(self.counts > 0, sums / np.maximum(self.counts, 1), overall)
+        rows, columns = np.nonzero(gaps)
+        filled[rows, columns] = np.vstack([means, overall])[self.groups.codes[rows], columns]
+        return filled
+
+    @cached_property
+    def moments(self) -> Moments:
+        return Moments.of(self.filled, self.groups)
+
+    @property
+    def means(self) -> Floats:
+        return np.where(self.counts > 0, self.moments.means, np.nan)
+
+    @property
+    def overall(self) -> Floats:
+        total = self.counts.sum(axis=0)
+        mean: Floats = (self.counts * self.moments.means).sum(axis=0) / np.where(
+            total, total, np.nan
+        )
+        return mean
+
+    @cached_property
+    def variances(self) -> Floats:
+        """With n - 1, over the values that are there."""
+        squares = self.moments.scatters.diagonal(axis1=1, axis2=2).clip(0)
+        return squares / np.where(self.counts > 1, self.counts - 1, np.nan)
+
+    @cached_property
+    def deviations(self) -> Floats:
+        """Each group's mean less the overall one, in the column's standard deviations."""
+        total = self.counts.sum(axis=0)
+        squares = self.moments.total.diagonal() * self.moments.weights.sum()
+        spread = np.sqrt(squares.clip(0) / np.maximum(total - 1, 1))
+        deviations: Floats = (self.means - self.overall) / np.where(spread > 0, spread, np.inf)
+        return deviations
+
+    def correlations(self) -> tuple[Floats, Floats, Floats]:
+        """Within each group, over the rows that have both values; those rows; and overall."""
+        counts, moments = self._pair_counts, self.moments
+        own = moments.scatters / np.maximum(counts, 1)
+        overall = moments.scatters.sum(axis=0) / np.maximum(counts.sum(axis=0), 1) + moments.between
+        return _correlations(own), counts, _correlations(overall)
+
+
+def _correlations(covariances: Floats) -> Floats:
+    spreads = np.sqrt(covariances.diagonal(axis1=-2, axis2=-1).clip(0))
+    spreads = np.where(spreads > 0, spreads, np.nan)
+    correlations: Floats = (covariances / spreads[..., None] / spreads[..., None, :]).clip(-1, 1)
+    return correlations

@@ -1,0 +1,106 @@
+"""Simpson's paradox: an association that changes sign once a covariate is held fixed."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from limner._frames import as_pandas, counts_of, require_columns
+from limner.subgroups._adjustment import Estimates, Variable, estimates, variable_of
+
+LEVEL = 0.05
+_MOST_LEVELS = 50
+
+
+class Flip(NamedTuple):
+    covariate: Any
+    pooled: float
+    adjusted: float
+    p_value: float
+    treatment: Any
+    level: Any
+    baseline: Any
+    outcome: Any
+    event: Any
+    strength: float
+    """The smaller of the two figures, in standard deviations."""
+
+
+def find_reversals(
+    frame: Any, treatment: Hashable, outcome: Hashable, weights: Any = None
+) -> pd.DataFrame:
+    """Every other column that, held fixed, flips the association of treatment and outcome.
+
+    A row for each reversal, the surest first. `pooled` and `adjusted` are a difference, `level`
+    less `baseline`, or for a treatment in numbers a slope. They are in the outcome's mean, or in
+    the rate of its `event`. `p_value` is adjusted for the number of comparisons tried.
+    `weights` is a column name or an array of counts.
+    """
+    frame, counts = counts_of(as_pandas(frame, "frame"), weights)
+    require_columns(frame, [treatment, outcome])
+    if treatment == outcome:
+        raise ValueError(f"{treatment!r} is both the treatment and the outcome")
+    chosen = []
+    for name in (treatment, outcome):
+        variable = variable_of(frame[name], counts)
+        if variable is None or len(variable.labels or ()) > _MOST_LEVELS:
+            raise ValueError(
+                f"column {name!r} must hold numbers that vary, or 2 to {_MOST_LEVELS} categories"
+            )
+        chosen.append(variable)
+    others = (
+        variable_of(frame[name], counts) for name in frame if name not in (treatment, outcome)
+    )
+    trials = ((chosen[0], other, [chosen[1]]) for other in others if other is not None)
+    table = pd.DataFrame(flips(trials, counts), columns=Flip._fields)
+    table.insert(4, "significant", (table["p_value"] < LEVEL).astype(bool))
+    return table.drop(columns=["treatment", "outcome", "strength"])
+
+
+def flips(
+    trials: Iterable[tuple[Variable, Variable, list[Variable]]], counts: Any = None
+) -> list[Flip]:
+    """Each trial is a treatment, a covariate and some outcomes."""
+    found: list[Flip] = []
+    tried = 0
+    for treatment, covariate, outcomes in trials:
+        for names, values in _outcome_blocks(outcomes):
+            if both := estimates(treatment, covariate, values, counts):
+                tried += int((~np.isnan(both[1].values)).sum())
+                found += _flips_in(*both, treatment, covariate, names)
+    found.sort(key=lambda flip: (flip.p_value, -flip.strength))
+    return [flip._replace(p_value=min(flip.p_value * tried, 1.0)) for flip in found]
+
+
+def _outcome_blocks(outcomes: list[Variable]) -> Iterator[tuple[list[tuple[Any, Any]], Any]]:
+    """The complete outcomes go together. One with gaps has rows of its own."""
+    blocks = [[o for o in outcomes if o.is_known.all()]]
+    blocks += [[o] for o in outcomes if not o.is_known.all()]
+    for block in filter(None, blocks):
+        names = [(outcome.name, event) for outcome in block for event in outcome.events]
+        yield names, np.concatenate([outcome.as_outcomes for outcome in block])
+
+
+def _flips_in(
+    pooled: Estimates,
+    adjusted: Estimates,
+    treatment: Variable,
+    covariate: Variable,
+    names: list[tuple[Any, Any]],
+) -> Iterator[Flip]:
+    strengths = np.minimum(abs(pooled.values), abs(adjusted.values)) / pooled.units
+    for pair, place in np.argwhere((pooled.values * adjusted.values < 0) & (strengths > 1e-9)):
+        # Both signs must be sure, so the less sure one decides.
+        score = min(part.score(pair, place) for part in (pooled, adjusted))
+        yield Flip(
+            covariate.name,
+            float(pooled.values[pair, place]),
+            float(adjusted.values[pair, place]),
+            float(ndtr(-score)),
+            treatment.name,
+            *treatment.contrasts[pair],
+            *names[place],
+            float(strengths[pair, place]),
+        )

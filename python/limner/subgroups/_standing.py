@@ -1,0 +1,72 @@
+"""Where each row stands among the groups, each taken as a Gaussian."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from limner import _core
+from limner.projection._moments import Floats
+from limner.projection._spreads import shrunk
+from limner.subgroups._measured import Measured
+
+_MOST_TAMED = 24
+
+
+class Standing:
+    def __init__(self, space: Measured) -> None:
+        moments = space.moments
+        self._values, self._codes, self._shares = space.values, space.groups.codes, moments.shares
+        self._means = moments.means
+        columns = self._means.shape[1]
+        totals, within = moments.total.diagonal(), moments.within.diagonal()
+        freedom = max(moments.weights.sum() - len(moments.weights), 0)
+        # The ridge keeps constant, repeated and too many columns from making any density infinite.
+        ridge = (columns / (columns + freedom)) ** 2 * (within + 1e-3 * totals) + 1e-9 * totals
+        ridge = np.where(totals > 0, ridge, 1)
+        own = moments.covariances
+        is_flat = (own.diagonal(axis1=1, axis2=2) < 1e-9 * within).any(axis=1)
+        self._covariances = np.diag(ridge) + shrunk(
+            own, moments.within, moments.weights, columns, is_flat, None
+        )
+
+    def log_densities(self, group: int) -> Floats:
+        """Of every row, under one group, with its share. Gaps are integrated out."""
+        parameters = _core.MixtureParameters()
+        parameters.form, parameters.weights = _core.MixtureForm("gaussian", "full"), [1.0]
+        parameters.means = self._means[group, None]
+        parameters.covariances = self._covariances[group].reshape(1, -1)
+        densities = _core.MixtureModel(parameters).score_samples(self._values)
+        densities += np.log(self._shares[group])
+        return densities
+
+    def are_wild(self) -> NDArray[np.bool_]:
+        """Rows that no Gaussian like their group would ever give."""
+        wild = np.zeros(len(self._codes), bool)
+        for group in np.argsort(-self._shares)[:_MOST_TAMED]:
+            members = self._codes == group
+            densities = self.log_densities(group)[members]
+            wild[members] = 2 * (np.median(densities) - densities) > 60 + 2 * self._means.shape[1]
+        return wild
+
+    @cached_property
+    def _two_best(self) -> tuple[Floats, NDArray[np.int32], Floats, NDArray[np.int32]]:
+        best, second = np.full((2, len(self._codes)), -np.inf)
+        winner, runner_up = np.full((2, len(self._codes)), -1, np.int32)
+        for group in range(len(self._means)):
+            densities = self.log_densities(group)
+            wins = densities > best
+            runner_up = np.where(wins, winner, np.where(densities > second, group, runner_up))
+            np.maximum(second, np.minimum(best, densities), out=second)
+            np.maximum(best, densities, out=best)
+            np.putmask(winner, wins, group)
+        return best, winner, second, runner_up
+
+    def log_odds(self, group: int, densities: Floats) -> Floats:
+        """For the group, against each row's likeliest other one."""
+        best, winner, second, _ = self._two_best
+        return densities - np.where(winner == group, second, best)
+
+    def rivals(self, group: int, rows: NDArray[np.intp]) -> NDArray[np.int32]:
+        _, winner, _, runner_up = self._two_best
+        return np.where(winner[rows] == group, runner_up[rows], winner[rows])

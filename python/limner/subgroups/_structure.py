@@ -1,0 +1,107 @@
+"""Two things to say of a set of groups: that they are bands of one column, or that it takes a
+combination of columns to part them."""
+
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from limner._frames import Coded
+from limner.projection._attributes import information_of_sets
+from limner.projection._moments import Floats, Moments
+from limner.subgroups._measured import Measured
+
+_MOST_COLUMNS = 40
+_MOST_TERMS = 4
+_PARTED = 3.0
+"""Standard deviations."""
+_GAIN = 1.5
+
+
+class Combination(NamedTuple):
+    group: int
+    other: int
+    formula: str
+    separation: float
+    best_single: float
+
+
+def banding_column(space: Measured) -> Any:
+    """The one column whose ranges are the groups, while the others add nothing; or None."""
+    moments, columns = space.moments, len(space.names)
+    singles = information_of_sets(moments, np.arange(columns)[:, None], "m")
+    best = singles.argmax()
+    whole = information_of_sets(moments, np.arange(columns)[None], "m")[0]
+    chance = columns * len(moments.weights) / moments.weights.sum()
+    order = moments.means[:, best].argsort()
+    spreads = np.sqrt(moments.covariances[order, best, best].clip(0))
+    gaps = np.diff(moments.means[order, best]) / np.maximum(spreads[1:] + spreads[:-1], 1e-300)
+    # Many groups in a row along one column are bands, even if other columns follow it.
+    is_alone = whole - singles[best] < 0.22 + min(chance, 0.05) or len(order) >= 5
+    return space.names[best] if is_alone and ndtr(-gaps).mean() < 0.1 else None
+
+
+def _separation(pair: Moments, columns: Any) -> tuple[float, Floats]:
+    """Mahalanobis' distance, less what chance adds, and the weights that reach it."""
+    within = pair.within[np.ix_(columns, columns)]
+    step = (pair.means[0] - pair.means[1])[columns]
+    ridge = 1e-9 * pair.total.diagonal()[columns] + 1e-300
+    weights = np.linalg.solve(within + np.diag(ridge), step)
+    rows, size = pair.weights.sum(), len(columns)
+    square = step @ weights * (rows - size - 3) / rows - size * (1 / pair.weights).sum()
+    return float(np.sqrt(max(square, 0))), weights
+
+
+def telling_combinations(names: list[Any], values: Floats, groups: Coded) -> list[Combination]:
+    """For pairs of groups that no column parts alone. `values` are in their own units."""
+    names, values = names[:_MOST_COLUMNS], np.ascontiguousarray(values[:, :_MOST_COLUMNS])
+    moments = Measured(names, values, groups).moments
+    positive = np.flatnonzero(~(values <= 0).any(axis=0))
+    logs = (
+        Measured(names, np.log(values[:, positive].copy()), groups) if len(positive) > 1 else None
+    )
+    found = []
+    for pair_codes in combinations(np.argsort(-moments.weights, kind="stable")[:8], 2):
+        first, second = sorted(map(int, pair_codes))
+        if moments.weights[[first, second]].min() < 10:
+            continue
+        pair = moments.split([first], [second])
+        single = max(_separation(pair, [column])[0] for column in range(len(names)))
+        needed = max(_PARTED, _GAIN * single)
+        if single >= _PARTED or _separation(pair, np.arange(len(names)))[0] < needed:
+            continue
+        best = None
+        if logs is not None:
+            best = _best_ratio(logs.moments.split([first], [second]), [names[c] for c in positive])
+        if best is None or best[1] < needed:
+            best = _shortest_sum(pair, names, needed)
+        if best is not None:
+            found.append(Combination(first, second, *best, single))
+    return sorted(found, key=lambda one: one.best_single - one.separation)
+
+
+def _best_ratio(logs: Moments, names: list[Any]) -> tuple[str, float]:
+    step, variances = logs.means[0] - logs.means[1], logs.within.diagonal()
+    spreads = np.sqrt((variances[:, None] + variances - 2 * logs.within).clip(1e-12))
+    separations = (step[:, None] - step) / spreads
+    top, bottom = np.unravel_index(separations.argmax(), separations.shape)
+    return f"the ratio {names[top]}/{names[bottom]}", float(separations.max())
+
+
+def _shortest_sum(pair: Moments, names: list[Any], needed: float) -> tuple[str, float] | None:
+    sets = np.array(list(combinations(range(len(names)), 2)))
+    for _ in range(1, min(_MOST_TERMS, len(names))):
+        columns = sets[information_of_sets(pair, sets, "m").argmax()]
+        separation, weights = _separation(pair, columns)
+        if separation >= needed:
+            order = np.argsort(-abs(weights * np.sqrt(pair.within.diagonal()[columns])))
+            terms = [
+                f"{'-' if weight < 0 else '+'} {abs(weight):.2g} × {names[column]}"
+                for weight, column in zip(
+                    weights[order] / weights[order[0]], columns[order], strict=True
+                )
+            ]
+            return " ".join([str(names[columns[order[0]]]), *terms[1:]]), separation
+        sets = np.array([[*columns, c] for c in range(len(names)) if c not in columns])
+    return None

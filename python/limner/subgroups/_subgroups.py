@@ -1,0 +1,279 @@
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import expit, ndtr, xlogy
+
+from limner import _core, _parameters
+from limner._columns import Columns
+from limner._frames import (
+    Coded,
+    as_pandas,
+    coded,
+    holds_numbers,
+    largest,
+    matrix_of,
+    require_columns,
+)
+from limner._labels import label_array
+from limner._wording import listed
+from limner.projection import InformativeProjection
+from limner.projection._moments import Floats, Moments
+from limner.subgroups._measured import Measured
+from limner.subgroups._standing import Standing
+
+MOST_CATEGORIES = 50
+_MOST_INDICATORS = 100
+
+
+class Subgroups:
+    """What each group of a table is like, what sets it apart, and where its rows stand.
+
+    Parameters
+    ----------
+    X : frame or array
+        Numbers and categories, with or without gaps.
+    groups : array, or the name of a column
+        Each row's group. A row with a gap here belongs to none, and is left out.
+
+    Attributes
+    ----------
+    labels : list
+        The groups, in order.
+    sizes : Series
+    profiles, spreads : frames
+        A row for each group: the mean, and the standard deviation, of each column of numbers.
+    trends : frame
+        The correlation of each pair of columns `within` each group and `overall`. Those that differ
+        most surely come first; `opposes` marks a significant trend against the overall one.
+
+    Rows are compared by the numbers or, if there are none, by the categories. A table of rows keeps
+    X's index and columns, has the best row first, and gains `group`, `rival` (the likeliest other
+    group) and `confidence` (in the group asked about, against that rival).
+    """
+
+    def __init__(self, X: Any, groups: Any) -> None:
+        frame = self._frame = as_pandas(X)
+        columns = list(frame)
+        if isinstance(groups, str):
+            require_columns(frame, [groups])
+            columns.remove(groups)
+            groups = frame[groups]
+        self._groups = groups if isinstance(groups, Coded) else coded(groups)
+        if len(self._groups.codes) != len(frame):
+            raise ValueError(f"groups has {len(self._groups.codes)} rows, but X has {len(frame)}")
+        self.labels = self._groups.labels
+        if not self.labels:
+            raise ValueError("no row has a group")
+        self._number_names = [name for name in columns if holds_numbers(frame[name])]
+        self._category_names = [name for name in columns if frame[name].dtype.kind in "bO"]
+
+    @cached_property
+    def _numbers(self) -> Measured:
+        values = matrix_of(self._frame, self._number_names)
+        for row, column in np.argwhere(np.isinf(values))[:1]:
+            name = self._number_names[column]
+            raise ValueError(f"X contains infinity in row {row}, column {name!r}; make it NaN")
+        return Measured(self._number_names, values, self._groups)
+
+    @cached_property
+    def _scaled(self) -> Measured:
+        """The numbers as they are compared. `describe` puts its own scales here."""
+        return self._numbers
+
+    @cached_property
+    def _categories(self) -> dict[Any, Coded]:
+        found = {name: coded(self._frame[name]) for name in self._category_names}
+        return {name: c for name, c in found.items() if 0 < len(c.labels) <= MOST_CATEGORIES}
+
+    @cached_property
+    def _space(self) -> Measured:
+        """What rows are compared by."""
+        return self._scaled if self._number_names else self._indicators(list(self._categories))
+
+    def _indicators(self, names: Sequence[Any]) -> Measured:
+        shares = {
+            (name, code): min(share, 1 - share)
+            for name in names
+            for code, share in enumerate(self._tables[name].sum(axis=0) / self.sizes.sum())
+        }
+        if not shares:
+            raise ValueError("X has no numbers or categories to compare the groups by")
+        chosen = sorted(shares, key=shares.__getitem__, reverse=True)[:_MOST_INDICATORS]
+        values = np.empty((len(self._frame), len(chosen)), np.float32)
+        for place, (name, code) in enumerate(chosen):
+            values[:, place] = self._categories[name].codes == code
+        titles = [f"{name} {self._categories[name].labels[code]}" for name, code in chosen]
+        return Measured(titles, values, self._groups)  # type: ignore[arg-type]
+
+    @cached_property
+    def _tables(self) -> dict[Any, NDArray[np.intp]]:
+        """For each column of categories, the rows in each group with each label."""
+        tables = {}
+        for name, (codes, labels) in self._categories.items():
+            shape = (len(self.labels) + 1, len(labels) + 1)
+            cells = (self._groups.codes + 1) * shape[1] + (codes + 1)
+            tables[name] = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)[1:, 1:]
+        return tables
+
+    @cached_property
+    def _standing(self) -> Standing:
+        return Standing(self._space)
+
+    @cached_property
+    def sizes(self) -> pd.Series:
+        counts = np.bincount(self._groups.codes + 1, minlength=len(self.labels) + 1)[1:]
+        return pd.Series(counts, pd.Index(self.labels, name="group", tupleize_cols=False))
+
+    @property
+    def profiles(self) -> pd.DataFrame:
+        means = self._numbers.means if self._number_names else None
+        return pd.DataFrame(means, self.sizes.index, self._number_names)
+
+    @property
+    def spreads(self) -> pd.DataFrame:
+        spreads = np.sqrt(self._numbers.variances) if self._number_names else None
+        return pd.DataFrame(spreads, self.sizes.index, self._number_names)
+
+    @cached_property
+    def trends(self) -> pd.DataFrame:
+        fields = ["group", "x", "y", "within", "overall", "p_value", "opposes"]
+        if len(self._number_names) < 2:
+            return pd.DataFrame(columns=fields).astype({"opposes": bool})
+        own, counts, overall = self._scaled.correlations()
+        groups, x, y = np.nonzero(np.triu(~np.isnan(own) & (counts > 3), 1))
+        within, whole = own[groups, x, y], overall[x, y]
+        fisher = np.arctanh(np.clip([within, whole], -0.999999, 0.999999))
+        scores = fisher * np.sqrt(counts[groups, x, y] - 3)
+        p_values = np.minimum(2 * ndtr(-abs(scores[0])) * len(groups), 1)
+        opposes = (within * whole < 0) & (p_values < 0.05) & (np.minimum(*abs(fisher)) > 0.1)
+        names = label_array(self._number_names)
+        values = [label_array(self.labels)[groups], names[x], names[y], within, whole, p_values]
+        order = np.lexsort((-abs(scores[0] - scores[1]), ~opposes))
+        table = pd.DataFrame(dict(zip(fields, [*values, opposes], strict=True)))
+        return table.iloc[order].reset_index(drop=True)
+
+    def distinguishing(self, group: Hashable) -> pd.DataFrame:
+        """The attributes that tell a group from the rest, best first.
+
+        `mean` and `overall` are means or, for the category `value`, shares. `deviations` is their
+        difference in standard deviations, and `information` is in nats.
+        """
+        code, found = self._code(group), []
+        share = self.sizes.iloc[code] / self.sizes.sum()
+        if self._number_names:
+            deviations = self._scaled.deviations[code]
+            explained = np.minimum(deviations**2 * share / max(1 - share, 1e-300), 1 - 1e-12)
+            information = np.minimum(-np.log1p(-explained) / 2, _entropy(share))
+            means, overall = self._numbers.means[code], self._numbers.overall
+            found += [
+                (name, None, *figures)
+                for name, *figures in zip(
+                    self._number_names, means, overall, deviations, information, strict=True
+                )
+            ]
+        for name, table in self._tables.items():
+            own, whole = table[code] / self.sizes.iloc[code], table.sum(axis=0) / self.sizes.sum()
+            best = (own - whole).argmax()
+            rest = (whole[best] - share * own[best]) / max(1 - share, 1e-300)
+            left = share * _entropy(own[best]) + (1 - share) * _entropy(rest)
+            spread = np.sqrt(whole[best] * (1 - whole[best])) or np.inf
+            figures = [own[best], whole[best], (own[best] - whole[best]) / spread]
+            label = self._categories[name].labels[best]
+            found.append((name, label, *figures, max(_entropy(whole[best]) - left, 0)))
+        fields = ["attribute", "value", "mean", "overall", "deviations", "information"]
+        table = pd.DataFrame(found, columns=fields, dtype=object)
+        table = table.astype(dict.fromkeys(fields[2:], float))
+        order = np.lexsort((-table["deviations"].abs(), -table["information"]))
+        return table.iloc[order].reset_index(drop=True)
+
+    def typical(self, group: Hashable, n: int = 5) -> pd.DataFrame:
+        """The members nearest the group's centre, complete rows first."""
+        return self._rows("typical", group, n)
+
+    def border(self, group: Hashable, n: int = 5) -> pd.DataFrame:
+        """The rows, of this group or another, that lie nearest its border."""
+        return self._rows("border", group, n)
+
+    def misfits(self, group: Hashable, n: int = 5) -> pd.DataFrame:
+        """The members that look most like another group."""
+        return self._rows("misfits", group, n)
+
+    def lookalikes(self, group: Hashable, n: int = 5) -> pd.DataFrame:
+        """The rows of other groups that look most like this one."""
+        return self._rows("lookalikes", group, n)
+
+    def separate(self, group: Hashable, other: Hashable = None) -> InformativeProjection:
+        """The m-projection that parts a group from another, or from the rest. The group lies at
+        the high end of the first axis."""
+        code = self._code(group)
+        rest = np.arange(len(self.labels)) if other is None else np.array([self._code(other)])
+        if not (rest := rest[rest != code]).size:
+            raise ValueError(f"there is no other group to separate {group!r} from")
+        moments = self._space.moments.split([code], rest)
+        projection = self._projection("m", moments)
+        axes = projection.components_.copy()
+        axes[0] *= np.copysign(1, axes[0] @ moments.offsets[0])
+        projection._model = _core.ProjectionModel(projection.mean_, axes)
+        return projection
+
+    def _projection(self, kind: str, moments: Moments | None = None) -> InformativeProjection:
+        projection = InformativeProjection(kind, min(2, len(self._space.names)))
+        projection._checked_kind()
+        moments = moments or self._space.moments
+        return projection._fit_moments(moments, self.labels, Columns.of(self._space.names))
+
+    def _code(self, group: Hashable) -> int:
+        if group not in self.labels:
+            known = listed(list(map(repr, self.labels)))
+            raise ValueError(f"there is no group {group!r}; the groups are {known}")
+        return self.labels.index(group)
+
+    def _notable(self, code: int, count: int) -> dict[str, tuple[NDArray[np.intp], Floats]]:
+        """For each kind of notable row: their positions, and the confidence in the group."""
+        densities = self._standing.log_densities(code)
+        odds = self._standing.log_odds(code, densities)
+        codes = self._groups.codes
+        members = np.flatnonzero(codes == code)
+        closeness = densities[members]
+        if self._space.has_gaps:
+            closeness = closeness - 1e6 * np.isnan(self._space.values[members]).sum(axis=1)
+        # Alone, a group has no border, and its misfits are its farthest rows.
+        is_alone = len(self.labels) == 1
+        grouped = codes >= 0
+
+        def best_of(merits: Floats, allowed: Any) -> NDArray[np.intp]:
+            rows = largest(np.where(allowed, merits, -np.inf), count)
+            return rows[allowed[rows]]
+
+        rows = {
+            "typical": members[largest(closeness, count)],
+            "misfits": members[largest(-(densities if is_alone else odds)[members], count)],
+            "border": members[:0] if is_alone else best_of(-abs(odds), grouped),
+            "lookalikes": best_of(odds, grouped & (codes != code)),
+        }
+        return {kind: (found, expit(odds[found])) for kind, found in rows.items()}
+
+    def _rows(self, kind: str, group: Hashable, count: int) -> pd.DataFrame:
+        code = self._code(group)
+        rows, confidence = self._notable(code, _parameters.count("n", count, 0))[kind]
+        labels = label_array([*self.labels, None])
+        table = self._frame.iloc[rows].copy()
+        added = {
+            "group": labels[self._groups.codes[rows]],
+            "rival": labels[self._standing.rivals(code, rows)],
+            "confidence": confidence,
+        }
+        for name, values in added.items():
+            while name in table:
+                name += "_"
+            table[name] = values
+        return table
+
+
+def _entropy(share: float) -> float:
+    share = min(max(share, 0), 1)
+    return float(-xlogy(share, share) - xlogy(1 - share, 1 - share))
