@@ -8,6 +8,7 @@ add_executable(limner_tests
   main.cpp
   test_base.cpp
   test_density.cpp
+  test_groups.cpp
   test_hierarchy.cpp
   test_kmeans.cpp
   test_kmedoids.cpp

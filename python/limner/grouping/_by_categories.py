@@ -54,7 +54,7 @@ class CategorySearch:
         )
 
     def _grouped(self, mixture: _core.MixtureModel, count: int | None = None) -> Grouping:
-        components, measure = mixture.predict(self._rows).astype(np.intp), self._by_log_odds()
+        components, measure = mixture.predict(self._rows), self._by_log_odds()
         groups = merged(components, measure, count)
         if count is None and any(len(group) > 1 for group in groups):
             groups = merged(components, measure, shallowest=_SHALLOWEST_IN_A_CHAIN)
@@ -75,7 +75,7 @@ class CategorySearch:
             def log_shares(side: int, less: int) -> Floats:
                 own = counts[side][:-1] + 2 * _PSEUDO_COUNT
                 totals = np.bincount(column_of, own)[column_of]
-                return np.r_[np.log(np.maximum(own - less, 0.5) / (totals - less)), 0]
+                return np.append(np.log(np.maximum(own - less, 0.5) / (totals - less)), 0.0)
 
             odds = [log_shares(1, 0) - log_shares(0, 1), log_shares(1, 1) - log_shares(0, 0)]
             # Sums of a few answers fall on a grid, whose gaps are no valleys.

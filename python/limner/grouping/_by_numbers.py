@@ -111,7 +111,7 @@ class NumberSearch:
 
     @staticmethod
     def _grouped(grouping: Grouping, rows: Floats, count: int | None = None) -> Grouping:
-        components = grouping.mixture.predict(rows).astype(np.intp)
+        components = grouping.mixture.predict(rows)
         measure = by_fisher_axis(grouping.mixture.impute(rows))
         groups = merged(components, measure, count) or [[0]]
         return replace(
@@ -151,7 +151,7 @@ class NumberSearch:
             return False
         form = _core.MixtureForm("gaussian", "tied")
         mixture = _mixtures.sweep(rows, form, (1, 2, 3, 5), self._seed, n_init=1, tol=1e-3)
-        return len(merged(mixture.predict(rows).astype(np.intp), by_fisher_axis(rows))) > 1
+        return len(merged(mixture.predict(rows), by_fisher_axis(rows))) > 1
 
 
 def _leading_axes(centred: Floats, count: int) -> Floats:

@@ -11,7 +11,7 @@ from scipy.special import xlogy
 
 from limner.grouping._scales import Floats
 
-Rows = NDArray[np.intp]
+Rows = NDArray[np.signedinteger]
 
 _FOLDS = 5
 _PEAK_WIDTH = 1.5
@@ -121,7 +121,9 @@ def merged(
     components: Rows, measure: Measure, count: int | None = None, shallowest: float = 1
 ) -> list[list[int]]:
     """Joins components, the closest first, until all are apart or `count` groups are left."""
-    groups = {(int(c),): np.flatnonzero(components == c) for c in np.unique(components) if c >= 0}
+    groups: dict[tuple[int, ...], Rows] = {
+        (int(c),): np.flatnonzero(components == c) for c in np.unique(components) if c >= 0
+    }
     pairs = {(a, b): measure(groups[a], groups[b]) for a, b in combinations(groups, 2)}
     while len(groups) > (count or 1):
         is_apart, _, (first, second) = min(

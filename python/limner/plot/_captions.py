@@ -14,7 +14,7 @@ class Captions:
 
     def __init__(self, ax: Axes) -> None:
         self._ax = ax
-        self._size = ax.bbox.size * 72 / ax.figure.dpi
+        self._size = np.array(ax.bbox.size) * 72 / ax.figure.dpi
         self._taken: list[tuple[Any, Any]] = []
 
     def add(
@@ -44,7 +44,7 @@ class Captions:
         self._ax.annotate(
             text,
             point,
-            tuple(offset),
+            (offset[0], offset[1]),
             textcoords="offset points",
             arrowprops=line if is_far else None,
             ha="center",

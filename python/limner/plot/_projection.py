@@ -59,7 +59,15 @@ def projection(
     size, alpha = np.interp(np.log(len(rows)), np.log([100, 6000]), [22, 3]), 0.6
     for colour in np.unique(colours):
         own = points[colours == colour]
-        ax.scatter(*own.T, size, colour, alpha=alpha, linewidths=0, rasterized=len(rows) > 500)
+        ax.scatter(
+            own[:, 0],
+            own[:, 1],
+            size,
+            colour,
+            alpha=alpha,
+            linewidths=0,
+            rasterized=len(rows) > 500,
+        )
     outlined = largest(flat.weights, _MOST_OUTLINES)
     for code in outlined:
         _outline(ax, flat.means[code], flat.covariances[code], group_colour(code))
@@ -83,7 +91,9 @@ def projection(
         _arrows(ax, captions, space.names, space.moments, axes)
         for row in _notable_rows(subgroups, outlined):
             point = (space.filled[row] - origin) @ axes.T
-            ax.scatter(*point, 30, group_colour(codes[row]), edgecolors="0.15", linewidths=0.8)
+            ax.scatter(
+                point[0], point[1], 30, group_colour(codes[row]), edgecolors="0.15", linewidths=0.8
+            )
             name = (
                 subgroups._frame.index[row]
                 if names is None
@@ -130,7 +140,7 @@ def _arrows(ax: Axes, captions: Captions, names: list[Any], moments: Moments, ax
     centre, reach = limits.mean(axis=1), 0.36 * np.ptp(limits, axis=1)
     lengths = np.linalg.norm(correlations, axis=1)
     style = {"arrowstyle": "->", "color": NEUTRAL, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 0}
-    for column in largest(lengths, _MOST_ARROWS):
+    for column in largest(np.linalg.norm(correlations * [2, 1], axis=1), _MOST_ARROWS):
         if lengths[column] > 0.3 * lengths.max():
             tip = centre + reach * correlations[column] / lengths.max()
             ax.annotate("", tuple(tip), tuple(centre), arrowprops=style, zorder=4)

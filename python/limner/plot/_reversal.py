@@ -41,7 +41,9 @@ def reversal(
     names = [treatment, outcome] + [covariate] * (covariate is not None)
     require_columns(frame, names)
     if covariate is None or (levels is None and event is None):
-        found = find_reversals(frame if covariate is None else frame[names], *names[:2], counts)
+        found = find_reversals(
+            frame if covariate is None else frame[names], treatment, outcome, counts
+        )
         if len(found):
             covariate, event = found["covariate"][0], found["event"][0]
             levels = levels or (found["baseline"][0], found["level"][0])
@@ -72,7 +74,7 @@ def reversal(
             for turn, level in enumerate(pair)
         ]
         texts = ["all", *(short_text(titles[stratum], 14) for stratum in shown)]
-        slant = {"rotation": 35, "ha": "right"} if sum(map(len, texts)) > 40 else {}
+        slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if sum(map(len, texts)) > 40 else {}
         ax.set_xticks([-1.5, *range(len(shown))], texts, parse_math=False, fontsize=9, **slant)
         ax.axvline(-0.75, color=NEUTRAL, linewidth=0.6)
         ax.margins(0.08)

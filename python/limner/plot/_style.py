@@ -38,9 +38,9 @@ def add_legend(ax: Axes, handles: list[Any], labels: Sequence[object], title: ob
         frameon=False,
         fontsize=9,
     )
-    legend.set_title("-" if title else "", {"size": 9})
+    legend.set_title("-" if title else "")
     # Set afterwards, as Matplotlib drops labels that start with an underscore.
     for text, label in zip(
         [legend.get_title(), *legend.get_texts()], [title, *labels], strict=True
     ):
-        text.set(text=short_text(label, 20), parse_math=False)
+        text.set(text=short_text(label, 20), parse_math=False, fontsize=9)

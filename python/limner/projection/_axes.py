@@ -44,7 +44,7 @@ def best_axes(
 
 
 def signed(axes: Floats, deviations: Floats) -> Floats:
-    """Each axis turned so that its largest standardised weight, or the first of a tie, is above 0."""
+    """Each axis with its largest standardised weight, or the first of a tie, positive."""
     weights = axes * deviations
     sizes = abs(weights)
     first = (sizes >= (1 - 1e-6) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)

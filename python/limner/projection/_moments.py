@@ -31,7 +31,7 @@ class Moments:
 
     @cached_property
     def shares(self) -> Floats:
-        return self.weights / self.weights.sum()
+        return self.weights / float(self.weights.sum())
 
     @cached_property
     def offsets(self) -> Floats:

@@ -83,7 +83,7 @@ def whitened_covariances(
     is_flat = np.linalg.eigvalsh(own)[:, 0] <= 100 * NEGLIGIBLE
     if shrinkage == 0 and is_flat.any():
         raise ValueError(
-            f"group {labels[is_flat.argmax()]!r} does not vary in some direction, so the "
+            f"group {labels[int(is_flat.argmax())]!r} does not vary in some direction, so the "
             "information is unbounded; use shrinkage='auto'"
         )
     return shrunk(own, identity, moments.weights, len(identity), is_flat, shrinkage)

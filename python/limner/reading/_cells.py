@@ -51,7 +51,7 @@ def read_cells(
     body: Path, layout: Layout, marks: list[str | None], rows: int | None
 ) -> Iterator[list[Cells]]:
     """`marks` has each column's decimal mark, or None to read it as text."""
-    # Each way of reading is more tolerant and slower than the last, and carries on where that failed.
+    # Each way of reading is slower but takes more, and carries on where the last failed.
     # DuckDB pads short rows in parallel only if no cell holds a line break.
     ways = (
         _plain_frames(body, layout, marks, rows),

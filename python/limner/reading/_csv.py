@@ -108,7 +108,7 @@ def _typed_frame(
         notes.append(f"Skipped {counted(layout.lines_above, 'line')} above the table.")
     if not layout.has_header:
         notes.append("The first row holds numbers, so it is read as data; columns are numbered.")
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, (numbers, text) in zip(layout.names, cells, strict=True):
         columns[name] = text if numbers is None else numbers
         if numbers is None or text is None or not len(strays := text.dropna()):

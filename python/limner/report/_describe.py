@@ -210,7 +210,7 @@ def _found(
 
 def _given(roles: Roles, values: Floats, by: Any, seed: int) -> Outcome:
     codes, labels = roles.categories[by]
-    mixture = classes_around(np.arange(len(labels))[:, None], [len(labels)], doubt=0)
+    mixture = classes_around(np.arange(float(len(labels)))[:, None], [len(labels)], doubt=0)
     groups = [[group] for group in range(len(labels))]
     grouping = Grouping("given", np.arange(1), [Scale()], mixture, groups)
     plain = [label if isinstance(label, (str, int, float)) else str(label) for label in labels]

@@ -142,7 +142,7 @@ def _group(outcome: Outcome, code: int, name: str, is_detailed: bool) -> dict[st
     notable = subgroups._notable(code, _NOTABLE_ROWS) if is_detailed and group["size"] else {}
     for kind in ("typical", "border", "misfits"):
         rows, confidence = notable.get(kind, (np.arange(0), []))
-        rivals = subgroups._standing.rivals(code, rows) if len(rows) else []
+        rivals: Any = subgroups._standing.rivals(code, rows) if len(rows) else []
         group[kind] = [
             _row(outcome, row)
             | {"group": labels[outcome.groups.codes[row]], "confidence": share}

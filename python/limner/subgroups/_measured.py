@@ -68,7 +68,8 @@ class Measured:
     def variances(self) -> Floats:
         """With n - 1, over the values that are there."""
         squares = self.moments.scatters.diagonal(axis1=1, axis2=2).clip(0)
-        return squares / np.where(self.counts > 1, self.counts - 1, np.nan)
+        variances: Floats = squares / np.where(self.counts > 1, self.counts - 1, np.nan)
+        return variances
 
     @cached_property
     def deviations(self) -> Floats:

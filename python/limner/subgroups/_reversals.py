@@ -94,13 +94,16 @@ def _flips_in(
     for pair, place in np.argwhere((pooled.values * adjusted.values < 0) & (strengths > 1e-9)):
         # Both signs must be sure, so the less sure one decides.
         score = min(part.score(pair, place) for part in (pooled, adjusted))
+        (level, baseline), (outcome, event) = treatment.contrasts[pair], names[place]
         yield Flip(
             covariate.name,
             float(pooled.values[pair, place]),
             float(adjusted.values[pair, place]),
             float(ndtr(-score)),
             treatment.name,
-            *treatment.contrasts[pair],
-            *names[place],
+            level,
+            baseline,
+            outcome,
+            event,
             float(strengths[pair, place]),
         )

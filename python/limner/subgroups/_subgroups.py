@@ -245,7 +245,7 @@ class Subgroups:
         is_alone = len(self.labels) == 1
         grouped = codes >= 0
 
-        def best_of(merits: Floats, allowed: Any) -> NDArray[np.intp]:
+        def best_of(merits: Floats, allowed: NDArray[np.bool_]) -> NDArray[np.intp]:
             rows = largest(np.where(allowed, merits, -np.inf), count)
             return rows[allowed[rows]]
 
