@@ -1,7 +1,7 @@
-from bench.jobs import density, describe, hierarchy, kmeans, medoids, mixtures, silhouette
+from bench.jobs import density, describe, hierarchy, kmeans, medoids, mixtures, networks, silhouette
 
 JOBS = {
     job.name: job
-    for module in (kmeans, silhouette, medoids, hierarchy, mixtures, density, describe)
+    for module in (kmeans, silhouette, medoids, hierarchy, mixtures, density, describe, networks)
     for job in module.JOBS
 }

@@ -13,6 +13,7 @@ pybind11_add_module(_core NO_EXTRAS
   mixture.cpp
   model_file.cpp
   module.cpp
+  network.cpp
   tables.cpp
 )
 limner_set_flags(_core)

@@ -135,6 +135,7 @@ void bind_groups(py::module_& module);
 void bind_hierarchy(py::module_& module);
 void bind_kmedoids(py::module_& module);
 void bind_mixture(py::module_& module);
+void bind_network(py::module_& module);
 void bind_tables(py::module_& module);
 void bind_model_file(py::module_& module);
 void bind_kmeans(py::module_& module);

@@ -48,5 +48,6 @@ PYBIND11_MODULE(_core, module) {
   bind_mixture(module);
   bind_density(module);
   bind_groups(module);
+  bind_network(module);
   bind_cluster_quality(module);
 }

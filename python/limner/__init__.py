@@ -33,6 +33,9 @@ if TYPE_CHECKING:
     from limner.mixture import IndependenceMixture as IndependenceMixture
     from limner.mixture import MarkovMixture as MarkovMixture
     from limner.mixture import NaiveBayes as NaiveBayes
+    from limner.network import BayesianNetwork as BayesianNetwork
+    from limner.network import arc_strengths as arc_strengths
+    from limner.network import learn_network as learn_network
     from limner.projection import InformativeProjection as InformativeProjection
     from limner.projection import informative_attributes as informative_attributes
     from limner.report import Description as Description
@@ -74,6 +77,7 @@ _NAMES_BY_MODULE = {
         "MarkovMixture",
         "NaiveBayes",
     ],
+    "network": ["BayesianNetwork", "arc_strengths", "learn_network"],
     "projection": ["InformativeProjection", "informative_attributes"],
     "report": ["Description", "GroupModel", "describe"],
     "subgroups": ["Subgroups", "find_reversals"],

@@ -291,3 +291,66 @@ class GroupModel(_Model):
     def n_groups(self) -> int: ...
     def predict(self, table: _Data, /) -> NDArray[np.int32]: ...
     def predict_proba(self, table: _Data, /) -> NDArray[np.float64]: ...
+
+_Codes: TypeAlias = Sequence[NDArray[np.int32] | None]
+_Pairs: TypeAlias = Sequence[tuple[int, int]]
+
+class ImpossibleEvidence(ValueError): ...
+
+class Node:
+    def __init__(
+        self, name: str, states: int, parents: Sequence[int], table: ArrayLike, cuts: ArrayLike, /
+    ) -> None: ...
+    name: str
+    states: int
+    parents: list[int]
+    cuts: list[float]
+    table: NDArray[np.float64]
+
+class Network(_Model):
+    def __init__(self, nodes: Sequence[Node], /) -> None: ...
+    def node(self, node: int, /) -> Node: ...
+    def query(
+        self, targets: Sequence[int], seen: _Pairs, done: _Pairs, /
+    ) -> NDArray[np.float64]: ...
+    def marginals(self, seen: _Pairs, done: _Pairs, /) -> NDArray[np.float64]: ...
+    def most_probable(self, seen: _Pairs, done: _Pairs, /) -> list[int]: ...
+    def log_probability(self, seen: _Pairs, done: _Pairs, /) -> float: ...
+    def score_samples(self, table: _Data, /) -> NDArray[np.float64]: ...
+    def log_probabilities(self, columns: _Codes, rows: int, /) -> NDArray[np.float64]: ...
+    def posteriors(self, columns: _Codes, rows: int, target: int, /) -> NDArray[np.float64]: ...
+    def sample(
+        self, rows: int, seed: int, seen: _Pairs, done: _Pairs, /
+    ) -> tuple[NDArray[np.int32], NDArray[np.float64]]: ...
+
+class StructureOptions:
+    def __init__(
+        self,
+        is_bdeu: bool,
+        prior_rows: float,
+        required: _Pairs,
+        forbidden: _Pairs,
+        max_parents: int,
+        effort: float,
+        seed: int,
+        /,
+    ) -> None: ...
+
+def fit_network(
+    nodes: Sequence[Node],
+    columns: _Codes,
+    rows: int,
+    weights: _Weights,
+    alpha: float,
+    tol: float,
+    max_iter: int,
+    /,
+) -> tuple[Network, list[list[int]], int, bool]: ...
+def learn_structure(
+    columns: _Codes,
+    rows: int,
+    states: Sequence[int],
+    weights: _Weights,
+    options: StructureOptions,
+    /,
+) -> tuple[list[list[int]], float]: ...

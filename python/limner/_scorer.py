@@ -18,6 +18,7 @@ _MODELS: list[Any] = [
     _core.ExemplarModel,
     _core.GroupModel,
     _core.MixtureModel,
+    _core.Network,
     _core.ProjectionModel,
 ]
 _MODEL_TYPES = {model.kind: model for model in _MODELS}

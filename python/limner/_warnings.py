@@ -7,3 +7,7 @@ class FewDistinctRowsWarning(ConvergenceWarning):
 
 class CollapseWarning(ConvergenceWarning):
     """A mixture's component has shrunk onto a few rows or a plane, so its likelihood is void."""
+
+
+class UnseenSettingWarning(UserWarning):
+    """The data never show some setting of a node's parents, so its row is a guess."""

@@ -33,6 +33,7 @@ def read(tmp_path):
         CLEAN.replace(",,", ",n/a,"),
         "Prices, 2024\n\n".replace(",", "") + CLEAN,
         "Prices,,\n,,\n" + CLEAN,
+        "name,price,mass\nÅsa,1.5,1200 kg\nBo,-2.25,950kg\nCy,,31000 kg\n",
         "sep=;\n" + CLEAN.replace(",", ";"),
         "name;price;mass\nÅsa;1,5;1.200\nBo;-2,25;950\nCy;;31.000\n",
         "name;price;mass\nÅsa;1,50 €;1 200\nBo;\u22122,25 €;950\nCy;-;31\u00a0000\n",

@@ -3,6 +3,7 @@
 
 #include "base/message.hpp"
 #include "kernels/mixture_kernels.hpp"
+#include "kernels/network_kernels.hpp"
 #include "limner/config.hpp"
 
 namespace limner {
@@ -41,6 +42,8 @@ const Table& active() {
 }
 
 const MixtureTable& for_mixtures() { return *active().mixture; }
+
+const NetworkTable& for_networks() { return *active().network; }
 
 }  // namespace kernels
 

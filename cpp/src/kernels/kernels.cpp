@@ -2,6 +2,8 @@
 
 #include "kernels/kernels.hpp"
 
+#include "kernels/bit_sets.hpp"
+#include "kernels/contraction.hpp"
 #include "kernels/counts.hpp"
 #include "kernels/dense_rows.hpp"
 #include "kernels/distance_tile.hpp"
@@ -38,10 +40,13 @@ constexpr MixtureTable mixture_table = [] {
   return table;
 }();
 
+constexpr NetworkTable network_table{contract, contract_lanes, rescale, count_shared, intersect};
+
 constexpr Table make_table() {
   Table table{};
   table.name = LIMNER_KERNELS_NAME;
   table.mixture = &mixture_table;
+  table.network = &network_table;
   table.add_kernels = add_kernels;
   table.add_roughly = add_roughly;
   table.reach_box = reach_box;

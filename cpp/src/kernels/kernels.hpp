@@ -228,10 +228,12 @@ struct Reach {
 };
 
 struct MixtureTable;
+struct NetworkTable;
 
 struct Table {
   const char* name;
   const MixtureTable* mixture;
+  const NetworkTable* network;
 
   /// Dense rows to row-major doubles; `stride` is padded.
   void (*load_rows)(const Rows&, RowList, double* out, std::size_t stride);

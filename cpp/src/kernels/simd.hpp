@@ -24,6 +24,7 @@ using std::size_t;
 
 using Doubles = xsimd::batch<double>;
 using Floats = xsimd::batch<float>;
+using Words = xsimd::batch<std::uint64_t>;
 using Ints = xsimd::batch<std::int32_t>;
 
 constexpr size_t double_lanes = Doubles::size;
@@ -152,6 +153,43 @@ LIMNER_INLINE size_t* append_set_bits(std::uint64_t mask, size_t first, size_t* 
 #endif
   return out;
 }
+
+/// The number of set bits in each word.
+LIMNER_INLINE Words count_ones(Words words) {
+  words -= (words >> 1) & Words(0x5555555555555555);
+  words = (words & Words(0x3333333333333333)) + ((words >> 2) & Words(0x3333333333333333));
+  words = (words + (words >> 4)) & Words(0x0F0F0F0F0F0F0F0F);
+#if XSIMD_WITH_AVX512BW
+  return _mm512_sad_epu8(words, _mm512_setzero_si512());
+#elif XSIMD_WITH_AVX2
+  return _mm256_sad_epu8(words, _mm256_setzero_si256());
+#else
+  words += words >> 8;
+  words += words >> 16;
+  return (words + (words >> 32)) & Words(0x7F);
+#endif
+}
+
+/// Later processors count bits in one instruction.
+#if XSIMD_WITH_AVX512BW
+__attribute__((target("avx512vpopcntdq"))) inline void count_shared_in_one_step(
+    const std::uint64_t* sets, size_t count, const std::uint64_t* bits, size_t words,
+    std::uint64_t* shared) {
+  for (size_t set = 0; set < count; ++set, sets += words) {
+    Words sums(0);
+#pragma GCC unroll 4
+    for (size_t word = 0; word < words; word += Words::size)
+      sums += Words(_mm512_popcnt_epi64(Words::load_unaligned(sets + word) &
+                                        Words::load_unaligned(bits + word)));
+    shared[set] = static_cast<std::uint64_t>(_mm512_reduce_add_epi64(sums));
+  }
+}
+LIMNER_INLINE bool counts_in_one_step() { return __builtin_cpu_supports("avx512vpopcntdq"); }
+#else
+inline void count_shared_in_one_step(const std::uint64_t*, size_t, const std::uint64_t*, size_t,
+                                     std::uint64_t*) {}
+LIMNER_INLINE bool counts_in_one_step() { return false; }
+#endif
 
 constexpr size_t interleaved_source(bool high, size_t lane, size_t lanes) {
   const size_t within = lane % double_lanes;

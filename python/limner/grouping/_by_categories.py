@@ -57,7 +57,9 @@ class CategorySearch:
         components, measure = mixture.predict(self._rows), self._by_log_odds()
         groups = merged(components, measure, count)
         if count is None and any(len(group) > 1 for group in groups):
-            groups = merged(components, measure, shallowest=_SHALLOWEST_IN_A_CHAIN)
+            groups = merged(
+                components, measure, demand=lambda pair: pair.valley <= _SHALLOWEST_IN_A_CHAIN
+            )
         found = separations_of(components, groups, measure)
         columns = np.arange(len(self._levels))
         return Grouping("classes", columns, [Scale()] * len(columns), mixture, groups, None, found)

@@ -15,6 +15,8 @@ from limner.grouping._valleys import Rows, by_fisher_axis, merged
 _COVARIANCES = ("full", "tied")
 _MOST_COLUMNS = 30
 _MOST_AXES = 20
+_EVIDENCE_IN_A_FLAT_CLOUD = 11
+"""Chance leaves valleys anywhere in a level density, and the search finds the deepest."""
 _ROWS_TO_SCREEN = 1500
 _AMPLE_ROWS = 150
 """With this many for each column, noise hides nothing."""
@@ -44,7 +46,9 @@ class NumberSearch:
             yield self._grouped(natural, rows, count)
         elif len(natural.groups) > 1 and 2 * count <= len(rows):
             for covariance in _COVARIANCES:
-                mixture = _mixtures.gaussians(rows, covariance, [count], self._seed, self._fewest)
+                mixture, _ = _mixtures.gaussians(
+                    rows, covariance, [count], self._seed, self._fewest
+                )
                 yield self._grouped(replace(natural, mixture=mixture), rows, count)
 
     def segments(self, count: int, natural: Grouping, sample: Floats) -> Iterator[Grouping]:
@@ -99,9 +103,12 @@ class NumberSearch:
         scales = [self._scales[column] for column in columns]
         found = []
         for covariance in _COVARIANCES:
-            mixture = _mixtures.gaussians(rows, covariance, sizes, self._seed, self._fewest)
+            mixture, is_flat = _mixtures.gaussians(
+                rows, covariance, sizes, self._seed, self._fewest
+            )
             blank = Grouping("mixture", columns, scales, mixture, [], projection)
-            found.append(self._without_tiny_groups(self._grouped(blank, rows), rows))
+            least = _EVIDENCE_IN_A_FLAT_CLOUD * is_flat
+            found.append(self._without_tiny_groups(self._grouped(blank, rows, None, least), rows))
 
         def merit(grouping: Grouping) -> tuple[int, float]:
             cost = grouping.mixture.n_parameters * np.log(len(rows)) / 4
@@ -110,10 +117,14 @@ class NumberSearch:
         return max(found, key=merit)
 
     @staticmethod
-    def _grouped(grouping: Grouping, rows: Floats, count: int | None = None) -> Grouping:
+    def _grouped(
+        grouping: Grouping, rows: Floats, count: int | None = None, least_evidence: float = 0
+    ) -> Grouping:
         components = grouping.mixture.predict(rows)
         measure = by_fisher_axis(grouping.mixture.impute(rows))
-        groups = merged(components, measure, count) or [[0]]
+        groups = merged(
+            components, measure, count, lambda pair: pair.evidence >= least_evidence
+        ) or [[0]]
         return replace(
             grouping, groups=groups, separations=separations_of(components, groups, measure)
         )

@@ -57,16 +57,17 @@ def sweep(
 
 def gaussians(
     rows: Floats, covariance: str, sizes: list[int], seed: int, fewest: int
-) -> _core.MixtureModel:
-    """A mixture for the rows, with a noise component that takes only those far from the rest."""
+) -> tuple[_core.MixtureModel, bool]:
+    """A mixture for the rows, with a noise component that takes only those far from the rest; and
+    whether a flat density would have done as well."""
     form = _core.MixtureForm("gaussian", covariance)
     best = sweep(rows, form, sizes, seed, noise=True)
     # Noise that takes this much has met a flat cloud, not outliers.
-    if best.parameters().noise_weight > _MOST_NOISE:
+    if is_flat := best.parameters().noise_weight > _MOST_NOISE:
         best = sweep(rows, form, sizes, seed)
     if len(sizes) == 1:
-        return polished(best, rows)
-    return _with_clumps(polished(best, rows, fewest), rows, fewest)
+        return polished(best, rows), is_flat
+    return _with_clumps(polished(best, rows, fewest), rows, fewest), is_flat
 
 
 def mixture_of(

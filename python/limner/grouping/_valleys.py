@@ -19,7 +19,7 @@ _PEAK_WIDTH = 1.5
 _SHALLOWEST = 0.75
 _LEAST_EVIDENCE = 7.5
 # Two compact groups with a deep valley are believed on less evidence.
-_COMPACT_SEPARATION, _COMPACT_VALLEY, _COMPACT_EVIDENCE = 3.6, 0.5, 2.5
+_COMPACT_SEPARATION, _COMPACT_VALLEY, _COMPACT_EVIDENCE = 3.5, 0.5, 2.5
 
 
 class Separation(NamedTuple):
@@ -118,16 +118,20 @@ def valley_between(first: Floats, second: Floats) -> Separation:
 
 
 def merged(
-    components: Rows, measure: Measure, count: int | None = None, shallowest: float = 1
+    components: Rows,
+    measure: Measure,
+    count: int | None = None,
+    demand: Callable[[Separation], bool] = lambda _: True,
 ) -> list[list[int]]:
-    """Joins components, the closest first, until all are apart or `count` groups are left."""
+    """Joins components, the closest first, until `count` groups are left or else all are apart
+    and meet any further `demand`."""
     groups: dict[tuple[int, ...], Rows] = {
         (int(c),): np.flatnonzero(components == c) for c in np.unique(components) if c >= 0
     }
     pairs = {(a, b): measure(groups[a], groups[b]) for a, b in combinations(groups, 2)}
     while len(groups) > (count or 1):
         is_apart, _, (first, second) = min(
-            (found.is_apart and found.valley <= shallowest, found.separation, pair)
+            (found.is_apart and demand(found), found.separation, pair)
             for pair, found in pairs.items()
         )
         if count is None and is_apart:

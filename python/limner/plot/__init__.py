@@ -2,9 +2,10 @@
 
 from limner.plot._dendrogram import dendrogram
 from limner.plot._density import density
+from limner.plot._network import network
 from limner.plot._profiles import profiles
 from limner.plot._projection import projection
 from limner.plot._reversal import reversal
 from limner.plot._silhouette import silhouette
 
-__all__ = ["dendrogram", "density", "profiles", "projection", "reversal", "silhouette"]
+__all__ = ["dendrogram", "density", "network", "profiles", "projection", "reversal", "silhouette"]

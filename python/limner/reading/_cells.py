@@ -79,15 +79,15 @@ def _plain_frames(
     """For rows of full width, whose numbers are as plain as the first ones."""
     usual = max(_numbers.OTHER_MARK, key=marks.count) if layout.delimiter != "," else "."
     plain = [
-        mark == usual and all(_numbers.is_plain(cell, usual) for cell in sample)
-        for mark, sample in zip(marks, layout.sample, strict=True)
+        mark == usual and not unit and all(_numbers.is_plain(cell, usual) for cell in sample)
+        for mark, sample, unit in zip(marks, layout.sample, layout.units, strict=True)
     ]
     gaps = {cell for sample in layout.sample for cell in sample if cell.lower() in _numbers.GAPS}
     columns = {f"c{c}": "double" if is_plain else "varchar" for c, is_plain in enumerate(plain)}
     arguments = {"path": str(body), "delimiter": layout.delimiter, "columns": columns}
     arguments |= {"gaps": sorted(gaps | {""}), "mark": usual}
     with open_database(body.parent) as database:
-        result = database.execute(_query(marks, plain, _PLAIN_ROWS), arguments)
+        result = database.execute(_query(layout, marks, plain, _PLAIN_ROWS), arguments)
         for frame in frames_of(result, rows):
             if any(np.isinf(frame[f"f{c}"]).any() for c in np.flatnonzero(plain)):
                 raise duckdb.Error("a cell holds infinity")
@@ -99,7 +99,9 @@ def _any_frames(
 ) -> Iterator[pd.DataFrame]:
     # One spare column shows rows that are too long, unless all they add is an empty cell.
     width = len(marks)
-    query = _query(marks, [False] * width, _ANY_ROWS, f"nullif(trim(c{width}), '') as spill")
+    query = _query(
+        layout, marks, [False] * width, _ANY_ROWS, f"nullif(trim(c{width}), '') as spill"
+    )
     columns = {f"c{column}": "varchar" for column in range(width + 1)}
     arguments = {"path": str(body), "delimiter": layout.delimiter, "columns": columns}
     with open_database(body.parent) as database:
@@ -115,7 +117,9 @@ def _any_frames(
             raise ValueError(f"line {line + layout.first_data_line} is malformed: {cause.lower()}")
 
 
-def _query(marks: list[str | None], plain: list[bool], source: str, *extra: str) -> str:
+def _query(
+    layout: Layout, marks: list[str | None], plain: list[bool], source: str, *extra: str
+) -> str:
     selected, parsed = list(extra), ["*"]
     for column, mark in enumerate(marks):
         if plain[column]:
@@ -123,7 +127,7 @@ def _query(marks: list[str | None], plain: list[bool], source: str, *extra: str)
         elif mark is None:
             selected.append(f"{_text_sql(column)} as t{column}")
         else:
-            parsed.append(f"{_number_sql(column, mark)} as n{column}")
+            parsed.append(f"{_number_sql(column, mark, layout.units[column])} as n{column}")
             number = f"case when isfinite(n{column}) then n{column} end as f{column}"
             text = f"case when n{column} is null or isinf(n{column}) then {_text_sql(column)} end"
             selected += [number, f"{text} as t{column}"]
@@ -137,13 +141,15 @@ def _text_sql(column: int) -> str:
     return f"case when not list_contains([{gaps}], lower({cell})) then {cell} end"
 
 
-def _number_sql(column: int, mark: str) -> str:
+def _number_sql(column: int, mark: str, unit: str) -> str:
     """The cell as a number, or null. Only cells that are not plain meet the patterns."""
 
     def literal(text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
 
     cell = f"trim(c{column}, '{_numbers.SPACES}')"
+    if unit:
+        cell = f"regexp_replace({cell}, {literal(f'[{_numbers.SPACES}]*{unit}$')}, '')"
     dropped = literal(f"{_numbers.ORNAMENTS}|[{_numbers.OTHER_MARK[mark]}]")
     bare = f"translate(regexp_replace({cell}, {dropped}, '', 'g'), '{mark}\u2212', '.-')"
     spelt = (

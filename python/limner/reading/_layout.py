@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from limner.reading._numbers import GAPS, SPACES, marks_that_fit, share_of_numbers
+from limner.reading._numbers import GAPS, SPACES, marks_that_fit, share_of_numbers, shared_unit
 
 _DELIMITERS = ("\t", ";", "|", ",")
 _SAMPLE_ROWS = 500
@@ -29,7 +29,8 @@ class Layout:
     """Lines before the table, such as a title."""
     first_data_line: int
     sample: list[list[str]]
-    """The first rows' cells, by column."""
+    """The first rows' cells, by column, without their units."""
+    units: list[str]
 
 
 def find_layout(start: str) -> Layout:
@@ -57,13 +58,20 @@ def find_layout(start: str) -> Layout:
     columns = [[_cell(record, column) for record in body] for column in range(width)]
     header = [_cell(first, column) for column in range(width)]
     has_header = _is_header(header, columns)
+    if not has_header:
+        columns = [[top, *rest] for top, rest in zip(header, columns, strict=True)]
+    units = list(map(shared_unit, columns))
     return Layout(
         delimiter=delimiter,
         names=_distinct_names(header if has_header else [""] * width),
         has_header=has_header,
         lines_above=first.first_line,
         first_data_line=first.end_line if has_header else first.first_line,
-        sample=columns if has_header else [[a, *b] for a, b in zip(header, columns, strict=True)],
+        sample=[
+            [cell.removesuffix(unit).rstrip(SPACES) if unit else cell for cell in column]
+            for column, unit in zip(columns, units, strict=True)
+        ],
+        units=units,
     )
 
 

@@ -29,6 +29,7 @@ def number_pattern(decimal: str) -> str:
 
 
 _PATTERNS = {decimal: re.compile(number_pattern(decimal)) for decimal in OTHER_MARK}
+_WITH_UNIT = re.compile(f"(.*[0-9])[{SPACES}]*([A-Za-zµ°][A-Za-z/²³]{{0,5}})")
 
 
 def marks_that_fit(cell: str) -> set[str]:
@@ -61,3 +62,10 @@ def is_plain(cell: str, decimal: str) -> bool:
 def is_code(cell: str) -> bool:
     """Digits that a number would spoil: by losing leading zeros, or by rounding."""
     return bool(re.fullmatch("0[0-9]{2,}|[0-9]{16,}", cell))
+
+
+def shared_unit(cells: Iterable[str]) -> str:
+    """The unit after every number, as in "5 kg"; or nothing."""
+    matches = [_WITH_UNIT.fullmatch(cell) for cell in cells if cell.lower() not in GAPS]
+    units = {match[2] if match and marks_that_fit(match[1]) else "" for match in matches}
+    return units.pop() if len(units) == 1 else ""

@@ -17,6 +17,8 @@ from matplotlib.figure import Figure
 from limner import _wording, plot
 from limner._encoding import label_text
 from limner._frames import Coded
+from limner.network import BayesianNetwork
+from limner.plot._network import natural_size
 from limner.plot._style import group_colour
 from limner.report import _sentences
 from limner.report._outcome import Outcome
@@ -93,6 +95,11 @@ def _pictures(outcome: Outcome, summary: dict[str, Any]) -> dict[str, Any]:
     if count > 1:
         height = 1 + min(columns, 16) * (0.2 + 0.04 * min(count, 9))
         pictures["profiles"] = _picture(partial(plot.profiles, subgroups), 6.5, height)
+    pictures["dependencies"] = None
+    if arcs := summary["dependencies"]:
+        graph = BayesianNetwork(arcs)
+        draw = partial(plot.network, graph, arrows="none")
+        pictures["dependencies"] = _picture(draw, *(size := natural_size(graph))), size[0]
     frame = outcome.roles.frame.iloc[outcome.sample(_ROWS_TO_DRAW)]
     by_text = {str(name): name for name in frame}
 

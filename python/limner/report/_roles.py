@@ -19,6 +19,7 @@ _MOST_GIVEN_LABELS = 1000
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])id$|^(index|rownames?|unnamed: 0)$)|[a-z]I[dD]$")
 _TIME = r"([T ]\d{1,2}:\d\d.*)?"
 _YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])\d\d?\1\d\d?{_TIME}")
+_MONTH_NAMED = re.compile(rf"(\d\d?[ -][A-Za-z]{{3,9}}|[A-Za-z]{{3,9}} \d\d?,?)[ -]\d{{4}}{_TIME}")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2\d{{4}}{_TIME}")
 
 
@@ -197,6 +198,8 @@ def _keep_numerals(roles: Roles, name: Any, values: Any, is_stray: Any) -> None:
 def _date_order(cells: list[str]) -> str | None:
     if sum(bool(_YEAR_FIRST.fullmatch(cell)) for cell in cells) > 0.9 * len(cells):
         return "year"
+    if sum(bool(_MONTH_NAMED.fullmatch(cell)) for cell in cells) > 0.9 * len(cells):
+        return "month"
     matches = [found for found in map(_YEAR_LAST.fullmatch, cells) if found]
     if len(matches) <= 0.9 * len(cells):
         return None

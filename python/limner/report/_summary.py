@@ -9,6 +9,7 @@ from limner import _core
 from limner._encoding import is_gap, label_text
 from limner._frames import Coded
 from limner._wording import listed
+from limner.report._dependencies import dependencies
 from limner.report._evidence import Evidence
 from limner.report._outcome import Outcome
 from limner.report._reversals import notable_reversals
@@ -54,6 +55,7 @@ def summarise(outcome: Outcome, names: list[str], evidence: Evidence) -> dict[st
         **_structure(outcome),
         "trends": trends[is_notable | trends["opposes"]][:_MOST_LISTED].to_dict("records"),
         "correlations": _correlations(outcome),
+        "dependencies": dependencies(outcome),
         "reversals": reversals,
         "outlier_rows": [
             _row(outcome, row) for row in np.flatnonzero(labels == _core.OUTLIER)[:_MOST_LISTED]

@@ -1,0 +1,150 @@
+#include "network/batch.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/checks.hpp"
+#include "base/entries.hpp"
+#include "base/message.hpp"
+#include "base/parallel.hpp"
+#include "base/progress.hpp"
+#include "network/prepared.hpp"
+
+namespace limner {
+namespace {
+
+using kernels::evidence_lanes;
+
+// In operations of one lane: making a plan, for each table, and an operation outside the lanes.
+constexpr double planning_cost = 1500;
+constexpr double scalar_cost = 4;
+constexpr double most_entries_in_lanes = 4e6;
+constexpr std::size_t rows_to_try = 4;
+
+}  // namespace
+
+Batch::Batch(const Network& shape, StateTable rows, Goal goal, std::optional<std::size_t> target)
+    : rows_(std::move(rows)) {
+  check_rows(rows_, shape.nodes());
+  request_.goal = goal;
+  if (target) {
+    request_.targets = {*target};
+    rows_.columns[*target] = nullptr;
+  }
+  for (const State* column : rows_.columns) {
+    const auto gaps = static_cast<std::size_t>(
+        column == nullptr ? 0 : std::count(column, column + rows_.rows, unknown_state));
+    request_.sights.push_back(column == nullptr || gaps == rows_.rows ? Sight::never
+                              : gaps > 0                              ? Sight::sometimes
+                                                                      : Sight::always);
+  }
+  Plan shared(shape, request_);
+  double alone = 0;
+  for (std::size_t i = 0; i < rows_to_try && rows_.rows > 0; ++i) {
+    const Plan own(shape, request_of(i * rows_.rows / rows_to_try));
+    alone +=
+        (scalar_cost * own.operations + planning_cost * static_cast<double>(own.tables.size())) /
+        rows_to_try;
+  }
+  const bool fits = shared.entries <= most_entries_in_lanes && shared.operations <= alone;
+  cost_ = static_cast<std::size_t>(std::min(4 * (fits ? shared.operations : alone), 1e12));
+  if (fits) shared_.emplace(std::move(shared)).compile(shape);
+}
+
+Request Batch::request_of(std::size_t row) const {
+  Request request = request_;
+  for (std::size_t node = 0; node < request.sights.size(); ++node) {
+    if (request.sights[node] == Sight::sometimes)
+      request.sights[node] =
+          rows_.columns[node][row] == unknown_state ? Sight::never : Sight::always;
+  }
+  return request;
+}
+
+void Batch::run_alone(const Network& network, std::size_t row, const Visit& visit) const {
+  std::vector<State> states(rows_.columns.size());
+  for (std::size_t node = 0; node < states.size(); ++node)
+    states[node] = rows_.columns[node] == nullptr ? unknown_state : rows_.columns[node][row];
+  Plan plan(network, request_of(row));
+  plan.compile(network);
+  Evaluator evaluator(network, plan);
+  evaluator.solve(states.data());
+  visit(row, evaluator, 0);
+}
+
+void Batch::run(const Network& network, std::size_t first, std::size_t end,
+                const Visit& visit) const {
+  std::optional<Evaluator> evaluator;
+  if (shared_) evaluator.emplace(network, *shared_, evidence_lanes);
+  std::vector<State> states(rows_.columns.size() * evidence_lanes, unknown_state);
+  for (; first < end; first += evidence_lanes) {
+    const std::size_t count = std::min(evidence_lanes, end - first);
+    for (std::size_t node = 0; evaluator && node < rows_.columns.size(); ++node) {
+      const State* column = rows_.columns[node];
+      if (column == nullptr) continue;
+      State* own = &states[node * evidence_lanes];
+      std::fill(std::copy_n(column + first, count, own), own + evidence_lanes, column[first]);
+    }
+    const bool is_solved = evaluator && evaluator->run(kernels::Ring::sum, states.data());
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      if (evaluator && is_solved) {
+        visit(first + lane, *evaluator, lane);
+      } else {
+        run_alone(network, first + lane, visit);
+      }
+    }
+    poll_watch();
+  }
+}
+
+void Network::log_probabilities(const StateTable& rows, Span<double> out) const {
+  check_size("out", out.size(), rows.rows);
+  const Batch batch(*this, rows, Goal::total);
+  Blocks(rows.rows, batch.cost()).for_each([&](const Block& block) {
+    batch.run(*this, block.first, block.end(),
+              [&](std::size_t row, const Evaluator& evaluator, std::size_t lane) {
+                out[row] = evaluator.log_total(lane);
+              });
+  });
+}
+
+void Network::log_probabilities(const TableView& table, Span<double> out) const {
+  check_width(table, columns());
+  check_dense(table);
+  std::vector<State> states(table.rows() * columns());
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    for_each_entry(table, row, [&](std::size_t column, double value) {
+      const Node& node = nodes()[column];
+      if (!node.cuts.empty() && !std::isnan(value)) {
+        value = static_cast<double>(std::lower_bound(node.cuts.begin(), node.cuts.end(), value) -
+                                    node.cuts.begin());
+      }
+      if (value < 0 || value >= static_cast<double>(node.states) || value > std::floor(value))
+        fail("row ", row, " has a state that node '", node.name, "' lacks");
+      states[column * table.rows() + row] =
+          std::isnan(value) ? unknown_state : static_cast<State>(value);
+    });
+  }
+  StateTable rows{{}, table.rows()};
+  for (std::size_t node = 0; node < columns(); ++node)
+    rows.columns.push_back(&states[node * rows.rows]);
+  log_probabilities(rows, out);
+}
+
+void Network::posteriors(const StateTable& rows, std::size_t target, Span<double> out) const {
+  if (target >= columns()) fail("there is no node ", target);
+  const std::size_t width = nodes()[target].states;
+  check_size("out", out.size(), rows.rows * width);
+  const Batch batch(*this, rows, Goal::joint, target);
+  Blocks(rows.rows, batch.cost()).for_each([&](const Block& block) {
+    batch.run(*this, block.first, block.end(),
+              [&](std::size_t row, const Evaluator& evaluator, std::size_t lane) {
+                if (!evaluator.is_possible(lane))
+                  fail<ImpossibleEvidence>("the evidence in row ", row, " has probability 0");
+                evaluator.read(evaluator.plan().result, lane, &out[row * width]);
+              });
+  });
+}
+
+}  // namespace limner

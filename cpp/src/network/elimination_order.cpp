@@ -1,0 +1,157 @@
+// Greedy orders: next goes the variable that joins the fewest pairs which were not yet neighbours.
+
+#include "network/elimination_order.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <queue>
+#include <utility>
+
+#include "base/progress.hpp"
+#include "base/random.hpp"
+
+namespace limner {
+namespace {
+
+// Another try is worth it while the tables' entries outnumber its own steps this many times.
+constexpr double worth_another_try = 3;
+constexpr std::size_t most_tries = 24;
+// No table this large will ever be built, so its variables' order need not be good.
+constexpr double hopeless = 1e18;
+
+class Greedy {
+ public:
+  /// Try 0 weighs each new pair by its states, try 1 counts them, and later ones add noise.
+  Greedy(const std::vector<double>& sizes, std::vector<Scope> graph, std::size_t count,
+         std::size_t attempt)
+      : sizes_(sizes),
+        graph_(std::move(graph)),
+        marks_(sizes.size()),
+        scores_(count),
+        weighs_(attempt % 2 == 0),
+        noise_(attempt < 2 ? 0 : 0.5),
+        random_(attempt) {
+    for (Variable variable = 0; variable < count; ++variable) rescore(variable);
+    while (!queue_.empty()) {
+      const auto [score, variable] = queue_.top();
+      queue_.pop();
+      if (score == scores_[variable]) eliminate(variable);
+    }
+  }
+
+  std::vector<Variable> order;
+  double entries = 0;
+  double steps = 0;
+
+ private:
+  static constexpr double gone = -1;
+
+  double weight(Variable variable) const { return weighs_ ? sizes_[variable] : 1; }
+
+  double clique_size(Variable variable) const {
+    double size = sizes_[variable];
+    for (const Variable other : graph_[variable]) size = std::min(size * sizes_[other], hopeless);
+    return size;
+  }
+
+  void mark(const Scope& variables) {
+    ++stamp_;
+    for (const Variable variable : variables) marks_[variable] = stamp_;
+  }
+
+  void rescore(Variable variable) {
+    if (variable >= scores_.size()) return;
+    const Scope& around = graph_[variable];
+    const double size = clique_size(variable);
+    double fill = hopeless * static_cast<double>(around.size());
+    if (size < hopeless) {
+      mark(around);
+      double all = 0;
+      for (const Variable other : around) all += weight(other);
+      fill = 0;
+      for (const Variable other : around) {
+        double missing = all - weight(other);
+        for (const Variable next : graph_[other])
+          missing -= marks_[next] == stamp_ ? weight(next) : 0;
+        fill += missing * weight(other);
+        steps += static_cast<double>(graph_[other].size());
+      }
+    }
+    // The clique's size breaks ties.
+    const double score = fill * (1 + noise_ * random_.uniform()) + size / (size + 1000);
+    steps += 30;
+    if (std::exchange(scores_[variable], score) != score) queue_.emplace(score, variable);
+  }
+
+  void eliminate(Variable variable) {
+    order.push_back(variable);
+    entries += clique_size(variable);
+    scores_[variable] = gone;
+    const Scope around = std::move(graph_[variable]);
+    // The cause is lost, so the rest go in any order.
+    if (entries >= hopeless) return;
+    affected_ = around;
+    for (const Variable other : around) {
+      Scope& own = graph_[other];
+      own.erase(std::find(own.begin(), own.end(), variable));
+      if (around.size() == 1) break;
+      mark(own);
+      const std::size_t before = own.size();
+      for (const Variable next : around) {
+        if (next != other && marks_[next] != stamp_) own.push_back(next);
+      }
+      if (own.size() > before) affected_.insert(affected_.end(), own.begin(), own.end());
+    }
+    std::sort(affected_.begin(), affected_.end());
+    affected_.erase(std::unique(affected_.begin(), affected_.end()), affected_.end());
+    for (const Variable other : affected_) rescore(other);
+    if (order.size() % 256 == 0) poll_watch();
+  }
+
+  using Entry = std::pair<double, Variable>;
+
+  const std::vector<double>& sizes_;
+  std::vector<Scope> graph_;
+  std::vector<std::size_t> marks_;
+  std::size_t stamp_ = 0;
+  std::vector<double> scores_;
+  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue_;
+  Scope affected_;
+  bool weighs_;
+  double noise_;
+  Random random_;
+};
+
+}  // namespace
+
+std::vector<Variable> elimination_order(const std::vector<double>& sizes,
+                                        const std::vector<Scope>& scopes, std::size_t count) {
+  std::vector<Scope> graph(sizes.size());
+  for (const Scope& scope : scopes) {
+    for (const Variable variable : scope) {
+      if (scope.size() > 1)
+        graph[variable].insert(graph[variable].end(), scope.begin(), scope.end());
+    }
+  }
+  for (Variable variable = 0; variable < graph.size(); ++variable) {
+    Scope& around = graph[variable];
+    std::sort(around.begin(), around.end());
+    around.erase(std::unique(around.begin(), around.end()), around.end());
+    around.erase(std::remove(around.begin(), around.end(), variable), around.end());
+  }
+  std::vector<Variable> best;
+  double least = 0, spent = 0;
+  for (std::size_t attempt = 0; attempt < most_tries; ++attempt) {
+    Greedy greedy(sizes, graph, count, attempt);
+    if (attempt == 0 || greedy.entries < least) {
+      least = greedy.entries;
+      best = std::move(greedy.order);
+    }
+    spent += greedy.steps;
+    if (least <= worth_another_try * spent || least >= hopeless) break;
+  }
+  return best;
+}
+
+}  // namespace limner

@@ -1,0 +1,282 @@
+#include "network/plan.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "base/message.hpp"
+#include "limner/config.hpp"
+#include "network/prepared.hpp"
+
+namespace limner {
+namespace {
+
+// More inputs are multiplied in stages, with rescaling between.
+constexpr std::size_t most_inputs = 24;
+constexpr Variable no_variable = static_cast<Variable>(-1);
+
+/// All nodes, or for a question about some, those and their ancestors: the rest sum to 1.
+std::vector<bool> relevant_nodes(const Network& network, const Request& request,
+                                 const std::vector<bool>& is_cut) {
+  const std::vector<Node>& nodes = network.nodes();
+  const bool is_local = request.goal == Goal::joint || request.goal == Goal::total;
+  std::vector<bool> is_relevant(nodes.size(), !is_local);
+  for (const std::size_t target : request.targets) is_relevant[target] = true;
+  const std::vector<std::size_t>& order = network.prepared().order;
+  for (auto node = order.rbegin(); is_local && node != order.rend(); ++node) {
+    if (request.sights[*node] != Sight::never) is_relevant[*node] = true;
+    if (!is_relevant[*node] || is_cut[*node]) continue;
+    for (const std::size_t parent : nodes[*node].parents) is_relevant[parent] = true;
+  }
+  return is_relevant;
+}
+
+class Components {
+ public:
+  explicit Components(std::size_t count) : roots_(count) {
+    std::iota(roots_.begin(), roots_.end(), 0);
+  }
+  std::size_t of(std::size_t item) {
+    while (roots_[item] != item) item = roots_[item] = roots_[roots_[item]];
+    return item;
+  }
+  void join(std::size_t a, std::size_t b) { roots_[of(a)] = of(b); }
+
+ private:
+  std::vector<std::size_t> roots_;
+};
+
+}  // namespace
+
+Plan::Plan(const Network& network, Request given) : request(std::move(given)) {
+  const std::vector<Node>& nodes = network.nodes();
+  std::vector<Scope> scopes = choose_sources(network);
+  std::vector<Variable> number_of(nodes.size(), no_variable);
+  std::vector<std::size_t> found;
+  for (const std::size_t target : request.targets) number_of[target] = 0;
+  for (const Scope& scope : scopes) {
+    for (const Variable node : scope) {
+      if (number_of[node] != no_variable) continue;
+      number_of[node] = static_cast<Variable>(found.size());
+      found.push_back(node);
+    }
+  }
+  const std::size_t eliminated = found.size();
+  for (const std::size_t target : request.targets) {
+    number_of[target] = static_cast<Variable>(found.size());
+    found.push_back(target);
+  }
+  std::vector<double> sizes(found.size());
+  for (std::size_t i = 0; i < found.size(); ++i)
+    sizes[i] = static_cast<double>(nodes[found[i]].states);
+  for (Scope& scope : scopes) {
+    for (Variable& variable : scope) variable = number_of[variable];
+  }
+  std::vector<Variable> rank_of(found.size());
+  std::vector<Variable> order = elimination_order(sizes, scopes, eliminated);
+  while (order.size() < found.size()) order.push_back(static_cast<Variable>(order.size()));
+  for (const Variable variable : order) {
+    rank_of[variable] = static_cast<Variable>(node_of.size());
+    node_of.push_back(found[variable]);
+    states_of.push_back(nodes[found[variable]].states);
+  }
+  tables.reserve(scopes.size() + 3 * found.size() + 1);
+  for (Scope& scope : scopes) {
+    for (Variable& variable : scope) variable = rank_of[variable];
+    std::sort(scope.begin(), scope.end());
+    add_table(std::move(scope));
+  }
+  operations = entries;
+  add_steps(eliminated);
+}
+
+/// Gives each source's nodes that are not always seen.
+std::vector<Scope> Plan::choose_sources(const Network& network) {
+  const std::vector<Node>& nodes = network.nodes();
+  std::vector<bool> is_cut(nodes.size());
+  for (const std::size_t node : request.cut) is_cut[node] = true;
+  const std::vector<bool> is_relevant = relevant_nodes(network, request, is_cut);
+  const auto for_each_open = [&](std::size_t node, const auto& visit) {
+    if (request.sights[node] != Sight::always) visit(node);
+    for (const std::size_t parent : nodes[node].parents) {
+      if (!is_cut[node] && request.sights[parent] != Sight::always) visit(parent);
+    }
+  };
+  // What the evidence parts from the targets matters only if it could make that impossible.
+  const std::size_t count = nodes.size(), wanted = 2 * count;
+  Components components(request.goal == Goal::joint ? wanted + 1 : 0);
+  for (std::size_t node = 0; request.goal == Goal::joint && node < count; ++node) {
+    if (!is_relevant[node]) continue;
+    for_each_open(node, [&](std::size_t open) { components.join(open, count + node); });
+    if (request.sights[node] != Sight::never && !network.prepared().is_positive[node])
+      components.join(count + node, wanted);
+  }
+  for (const std::size_t target : request.targets) components.join(target, wanted);
+  std::vector<Scope> scopes;
+  for (std::size_t node = 0; node < count; ++node) {
+    if (!is_relevant[node] || (is_cut[node] && request.sights[node] == Sight::always)) continue;
+    if (request.goal == Goal::joint && components.of(count + node) != components.of(wanted))
+      continue;
+    sources.push_back({node, is_cut[node], 0});
+    Scope& scope = scopes.emplace_back();
+    for_each_open(node, [&](std::size_t open) { scope.push_back(static_cast<Variable>(open)); });
+  }
+  return scopes;
+}
+
+double Plan::size_of(const Scope& scope) const {
+  double size = 1;
+  for (const Variable variable : scope) size *= static_cast<double>(states_of[variable]);
+  return size;
+}
+
+std::size_t Plan::add_table(Scope scope) {
+  entries += size_of(scope);
+  tables.push_back({std::move(scope)});
+  return tables.size() - 1;
+}
+
+std::size_t Plan::add_step(std::vector<std::size_t> inputs, bool sums_out) {
+  for (std::size_t first = 0; inputs.size() > most_inputs; first = (first + 1) % inputs.size()) {
+    if (first + most_inputs > inputs.size()) first = 0;
+    const auto start = inputs.begin() + static_cast<std::ptrdiff_t>(first);
+    *start = add_step({start, start + most_inputs}, false);
+    inputs.erase(start + 1, start + most_inputs);
+  }
+  Scope clique;
+  for (const std::size_t input : inputs)
+    clique.insert(clique.end(), tables[input].scope.begin(), tables[input].scope.end());
+  std::sort(clique.begin(), clique.end());
+  clique.erase(std::unique(clique.begin(), clique.end()), clique.end());
+  operations += size_of(clique) * static_cast<double>(inputs.size() + 1);
+  const std::size_t message = add_table({clique.begin() + (sums_out ? 1 : 0), clique.end()});
+  const std::size_t tap =
+      sums_out && request.goal == Goal::marginals ? add_table({clique[0]}) : none;
+  steps.push_back({std::move(clique), std::move(inputs), message, tap, {}, {}});
+  return message;
+}
+
+void Plan::add_steps(std::size_t eliminated) {
+  std::vector<std::vector<std::size_t>> buckets(eliminated + 1);
+  const auto file = [&](std::size_t table) {
+    const Scope& scope = tables[table].scope;
+    if (!scope.empty()) buckets[std::min<std::size_t>(scope[0], eliminated)].push_back(table);
+  };
+  for (std::size_t table = 0; table < sources.size(); ++table) file(table);
+  steps.reserve(eliminated + 1);
+  for (std::size_t variable = 0; variable < eliminated && entries < 1e30; ++variable)
+    file(add_step(std::move(buckets[variable]), true));
+  if (!request.targets.empty() && entries < 1e30)
+    result = add_step(std::move(buckets.back()), false);
+  if (request.goal != Goal::marginals && request.goal != Goal::families) return;
+  operations *= 3;
+  for (const Step& step : steps) {
+    for (const std::size_t input : step.inputs) {
+      if (input < sources.size() && request.goal != Goal::families) continue;
+      const std::size_t marginal = add_table(tables[input].scope);
+      tables[input].marginal = marginal;
+    }
+  }
+}
+
+/// Appends the offset of each setting of some variables, the last changing fastest.
+void Plan::list_offsets(const std::size_t* sizes, const std::size_t* strides, std::size_t count) {
+  const std::size_t first = offsets.size();
+  offsets.resize(first +
+                 std::accumulate(sizes, sizes + count, std::size_t{1}, std::multiplies<>()));
+  std::uint32_t* out = &offsets[first];
+  for (std::size_t done = 1; count-- > 0; done *= sizes[count]) {
+    const auto stride = static_cast<std::uint32_t>(strides[count]);
+    for (std::size_t i = done; i < done * sizes[count]; ++i) out[i] = out[i - done] + stride;
+  }
+}
+
+Plan::Pass Plan::add_pass(const Scope& clique, const std::vector<std::size_t>& operands,
+                          std::size_t inputs) {
+  Pass pass{operands_.size(), inputs, operands.size() - inputs, numbers_.size()};
+  // Variables of one state take no part, which bounds the number of the others.
+  std::size_t sizes[64], strides[64], count = 0;
+  Variable variables[64];
+  for (const Variable variable : clique) {
+    if (states_of[variable] == 1) continue;
+    variables[count] = variable;
+    sizes[count++] = states_of[variable];
+  }
+  std::size_t outer = count;
+  while (outer > 0 && pass.inner * sizes[outer - 1] <= kernels::most_inner_entries)
+    pass.inner *= sizes[--outer];
+  pass.outer_count = outer;
+  pass.blocks = std::accumulate(sizes, sizes + outer, std::size_t{1}, std::multiplies<>());
+  numbers_.insert(numbers_.end(), sizes, sizes + outer);
+  for (const std::size_t index : operands) {
+    const Table& table = tables[index];
+    std::size_t stride = 1, inner = 1;
+    for (std::size_t i = count; i-- > 0;) {
+      const bool has_it = std::binary_search(table.scope.begin(), table.scope.end(), variables[i]);
+      strides[i] = has_it ? stride : 0;
+      stride *= has_it ? sizes[i] : 1;
+      if (i >= outer) inner = stride;
+    }
+    using Walk = kernels::Operand::Walk;
+    const Walk walk = inner == 1            ? Walk::constant
+                      : inner == pass.inner ? Walk::contiguous
+                                            : Walk::listed;
+    operands_.push_back({table.place, numbers_.size(), offsets.size(), walk});
+    numbers_.insert(numbers_.end(), strides, strides + outer);
+    list_offsets(sizes + outer, strides + outer, count - outer);
+  }
+  return pass;
+}
+
+void Plan::compile(const Network& network) {
+  if (entries > 1e6) {
+    require_memory(8 * entries, message("exact inference, with tables of ", entries, " entries,"),
+                   "ask about fewer nodes at a time, or estimate it by sampling");
+  }
+  for (Table& table : tables) {
+    table.size = static_cast<std::size_t>(size_of(table.scope));
+    table.place = std::exchange(workspace, workspace + table.size);
+    if (&table < tables.data() + sources.size()) sources_end = workspace;
+  }
+  const std::vector<Node>& nodes = network.nodes();
+  std::vector<std::size_t> sizes, strides, operands;
+  for (std::size_t index = 0; index < sources.size(); ++index) {
+    const Node& node = nodes[sources[index].node];
+    sizes.clear();
+    strides.clear();
+    for (const Variable variable : tables[index].scope) {
+      std::size_t stride = 1;
+      if (node_of[variable] != sources[index].node) {
+        stride = node.states;
+        for (auto parent = node.parents.rbegin(); *parent != node_of[variable]; ++parent)
+          stride *= nodes[*parent].states;
+      }
+      sizes.push_back(states_of[variable]);
+      strides.push_back(stride);
+    }
+    sources[index].offsets = offsets.size();
+    list_offsets(sizes.data(), strides.data(), sizes.size());
+  }
+  for (Step& step : steps) {
+    operands = step.inputs;
+    operands.push_back(step.message);
+    step.up = add_pass(step.clique, operands, step.inputs.size());
+    if (request.goal != Goal::marginals && request.goal != Goal::families) continue;
+    operands.pop_back();
+    if (tables[step.message].marginal != none) operands.push_back(tables[step.message].marginal);
+    const std::size_t inputs = operands.size();
+    if (step.tap != none) operands.push_back(step.tap);
+    for (const std::size_t input : step.inputs) {
+      if (tables[input].marginal != none) operands.push_back(tables[input].marginal);
+    }
+    step.down = add_pass(step.clique, operands, inputs);
+  }
+}
+
+kernels::Contraction Plan::contraction(const Pass& pass) const {
+  return {&operands_[pass.operands], pass.inputs,    pass.outputs,
+          numbers_.data(),           offsets.data(), numbers_.data() + pass.outer_sizes,
+          pass.outer_count,          pass.inner};
+}
+
+}  // namespace limner

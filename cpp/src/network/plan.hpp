@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "kernels/network_kernels.hpp"
+#include "limner/network.hpp"
+#include "network/elimination_order.hpp"
+
+namespace limner {
+
+enum class Goal : std::uint8_t {
+  joint,        ///< Of the targets.
+  total,        ///< The probability of the evidence.
+  marginals,    ///< Of each node.
+  families,     ///< The joint of each node and its parents.
+  explanation,  ///< The likeliest states.
+};
+
+enum class Sight : std::uint8_t { never, sometimes, always };
+
+/// A question, without the states of its evidence: all that a plan depends on.
+struct Request {
+  Goal goal = Goal::joint;
+  std::vector<Sight> sights;
+  std::vector<std::size_t> targets;
+  /// Nodes that are cut from their parents. They are always seen.
+  std::vector<std::size_t> cut;
+
+  bool operator==(const Request& other) const {
+    return goal == other.goal && sights == other.sights && targets == other.targets &&
+           cut == other.cut;
+  }
+};
+
+/// Variable elimination as a list of contractions over one workspace.
+///
+/// The nodes that are not always seen are the variables, numbered in their order of elimination.
+/// Each step multiplies the tables of its first variable and sums that out. Marginals then come
+/// from a second pass, back down the same tree.
+class Plan {
+ public:
+  static constexpr std::size_t none = static_cast<std::size_t>(-1);
+
+  struct Table {
+    Scope scope;
+    std::size_t size = 0;
+    std::size_t place = 0;
+    /// The table that gets its marginal in the second pass.
+    std::size_t marginal = none;
+  };
+
+  /// Table `i` is `sources[i]`: a slice of a node's own.
+  struct Source {
+    std::size_t node;
+    bool is_cut;
+    /// Where each entry's place in the node's table starts in `offsets`.
+    std::size_t offsets;
+  };
+
+  struct Pass {
+    std::size_t operands = 0, inputs = 0, outputs = 0;
+    std::size_t outer_sizes = 0, outer_count = 0, blocks = 1, inner = 1;
+  };
+
+  struct Step {
+    Scope clique;
+    std::vector<std::size_t> inputs;
+    std::size_t message = none;
+    /// The marginal of the variable that it sums out, if there is one and it is wanted.
+    std::size_t tap = none;
+    Pass up, down;
+  };
+
+  /// Finds the steps and their cost. It allocates little, however large the tables would be.
+  Plan(const Network& network, Request request);
+
+  /// Lays the tables out. Throws `TooLarge`.
+  void compile(const Network& network);
+
+  kernels::Contraction contraction(const Pass& pass) const;
+
+  Request request;
+  std::vector<std::size_t> node_of;
+  std::vector<std::size_t> states_of;
+  std::vector<Source> sources;
+  std::vector<Table> tables;
+  std::vector<Step> steps;
+  std::vector<std::uint32_t> offsets;
+  /// The targets' joint.
+  std::size_t result = none;
+  /// In entries. The sources come first.
+  std::size_t workspace = 0, sources_end = 0;
+  double operations = 0;
+  double entries = 0;
+
+ private:
+  std::vector<Scope> choose_sources(const Network& network);
+  void add_steps(std::size_t eliminated);
+  std::size_t add_table(Scope scope);
+  std::size_t add_step(std::vector<std::size_t> inputs, bool sums_out);
+  double size_of(const Scope& scope) const;
+  void list_offsets(const std::size_t* sizes, const std::size_t* strides, std::size_t count);
+  Pass add_pass(const Scope& clique, const std::vector<std::size_t>& operands, std::size_t inputs);
+
+  std::vector<kernels::Operand> operands_;
+  std::vector<std::size_t> numbers_;
+};
+
+}  // namespace limner

@@ -1,0 +1,55 @@
+"""Directed graphs without cycles, and which of their arcs the data can direct."""
+
+from collections.abc import Hashable, Iterable
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
+
+Arc = tuple[Any, Any]
+
+
+class EquivalenceClass(NamedTuple):
+    """What all graphs with the same independences have in common."""
+
+    directed: list[Arc]
+    undirected: list[Arc]
+    """Arcs that could as well point the other way. Data alone cannot tell cause from effect here."""
+
+
+def arcs_in(edges: Any, name: str = "edges") -> list[Arc]:
+    """From pairs of a parent and a child, or from a graph."""
+    edges = getattr(edges, "edges", edges) or ()
+    for edge in (edges := [edges] if isinstance(edges, str) else list(edges)):
+        is_pair = isinstance(edge, (tuple, list)) and len(edge) == 2
+        if not is_pair or not all(isinstance(end, Hashable) for end in edge):
+            raise ValueError(f"{name} must hold pairs of a parent and a child, not {edge!r}")
+    return list(dict.fromkeys(map(tuple, edges)))
+
+
+def refuse_cycles(arcs: Iterable[Arc]) -> list[Any]:
+    """Gives the arcs' nodes, parents first."""
+    sorter: TopologicalSorter[Any] = TopologicalSorter()
+    for parent, child in arcs:
+        sorter.add(child, parent)
+    try:
+        return list(sorter.static_order())
+    except CycleError as error:
+        raise ValueError(f"the arcs form a cycle: {' -> '.join(map(str, error.args[1]))}") from None
+
+
+def equivalence_class(arcs: list[Arc]) -> EquivalenceClass:
+    """By Chickering's labelling: the arcs into a node are settled by its last parent."""
+    rank = {node: place for place, node in enumerate(refuse_cycles(arcs))}
+    parents: dict[Any, set[Any]] = {node: set() for node in rank}
+    for parent, child in arcs:
+        parents[child].add(parent)
+    compelled: dict[Any, set[Any]] = {}
+    for node, own in parents.items():
+        compelled[node] = set()
+        if own:
+            last = max(own, key=rank.__getitem__)
+            is_free = compelled[last] <= own and own <= parents[last] | {last}
+            compelled[node] = compelled[last] if is_free else own
+    return EquivalenceClass(
+        [arc for arc in arcs if arc[0] in compelled[arc[1]]],
+        [arc for arc in arcs if arc[0] not in compelled[arc[1]]],
+    )

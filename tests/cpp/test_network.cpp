@@ -1,0 +1,54 @@
+#include <algorithm>
+#include <cmath>
+
+#include "limner/network_learning.hpp"
+#include "support.hpp"
+
+using namespace limner;
+
+namespace {
+
+Network sprinkler() {
+  return Network({{"cloudy", 2, {}, {0.5, 0.5}, {}},
+                  {"sprinkler", 2, {0}, {0.5, 0.5, 0.9, 0.1}, {}},
+                  {"rain", 2, {0}, {0.8, 0.2, 0.2, 0.8}, {}},
+                  {"wet", 2, {1, 2}, {1, 0, 0.1, 0.9, 0.1, 0.9, 0.01, 0.99}, {}}});
+}
+
+}  // namespace
+
+TEST_CASE("the sprinkler tells seeing from doing") {
+  const Network net(sprinkler().state());
+  CHECK(net.query({2}, {{{3, 1}}, {}})[1] == doctest::Approx(0.7079277));
+  CHECK(net.query({3}, {{}, {{1, 1}}})[1] == doctest::Approx(0.945));
+  CHECK(net.marginals({{{1, 1}}, {}})[7] == doctest::Approx(0.927));
+  CHECK(net.most_probable({{{3, 1}}, {}}) == std::vector<State>{1, 0, 1, 1});
+  CHECK_THROWS_AS(net.query({0}, {{{1, 0}, {2, 0}, {3, 1}}, {}}), ImpossibleEvidence);
+}
+
+TEST_CASE("a sample gives back its graph, and its tables through gaps") {
+  const Network net = sprinkler();
+  const std::size_t count = 20001;
+  std::vector<State> states(4 * count);
+  net.sample(count, 0, {}, states);
+  const StateTable rows{{states.data(), &states[count], &states[2 * count], &states[3 * count]},
+                        count};
+  std::vector<std::size_t> parents = learn_structure(rows, {2, 2, 2, 2}).parents[3];
+  std::sort(parents.begin(), parents.end());
+  CHECK(parents == std::vector<std::size_t>{1, 2});
+  for (std::size_t cell = 0; cell < states.size(); cell += 7) states[cell] = unknown_state;
+  const NetworkFit fit = fit_network(net.nodes(), rows);
+  CHECK(fit.rounds > 1);
+  CHECK(std::abs(fit.network.nodes()[2].table[3] - 0.8) < 0.02);
+}
+
+TEST_CASE("evidence far below the smallest double is still weighed") {
+  std::vector<Node> nodes{{"cause", 2, {}, {0.5, 0.5}, {}}};
+  Evidence evidence;
+  for (std::size_t child = 1; child <= 8; ++child) {
+    const double a = child <= 4 ? 1e-200 : 0.5, b = child <= 4 ? 0.5 : 1e-200;
+    nodes.push_back({"sign", 2, {0}, {1 - a, a, 1 - b, b}, {}});
+    evidence.seen.push_back({child, 1});
+  }
+  CHECK(Network(nodes).query({0}, evidence)[0] == doctest::Approx(0.5));
+}
