@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from limner._model_file import load as load
     from limner._model_file import save as save
     from limner._scorer import Scorer as Scorer
+    from limner.causal import CausalGraph as CausalGraph
+    from limner.causal import Effect as Effect
+    from limner.causal import Estimand as Estimand
+    from limner.causal import NotIdentifiable as NotIdentifiable
+    from limner.causal import causal_effect as causal_effect
     from limner.cluster import AgglomerativeClustering as AgglomerativeClustering
     from limner.cluster import Criterion as Criterion
     from limner.cluster import DivisiveClustering as DivisiveClustering
@@ -50,6 +55,7 @@ _NAMES_BY_MODULE = {
     "_core": ["ModelFileError"],
     "_model_file": ["load", "save"],
     "_scorer": ["Scorer"],
+    "causal": ["CausalGraph", "Effect", "Estimand", "NotIdentifiable", "causal_effect"],
     "cluster": [
         "AgglomerativeClustering",
         "Criterion",

@@ -67,13 +67,42 @@ def coded(values: Any) -> Coded:
     if not isinstance(values, (pd.Series, pd.Categorical, pd.Index, np.ndarray)):
         values = pd.Series(list(values) if isinstance(values, (tuple, range)) else _own(values))
     is_categorical = isinstance(values.dtype, pd.CategoricalDtype)
+    if (small := _small_codes(values, is_categorical)) is not None:
+        return small
     codes, found = pd.factorize(values, sort=is_categorical)
-    seen = list(map(plain, found))
-    if found.dtype.kind == "f":
-        seen = [int(label) if label.is_integer() else label for label in seen]
+    seen = [_whole(plain(label)) for label in found]
     labels = seen if is_categorical else ordered_labels(seen)
     code_of = {label: code for code, label in enumerate(labels)}
     return Coded(np.array([*map(code_of.get, seen), -1], np.int32)[codes], labels)
+
+
+def _small_codes(values: Any, is_categorical: bool) -> Coded | None:
+    """Small whole numbers need no hashing."""
+    if is_categorical:
+        numbers = (values if isinstance(values, pd.Categorical) else values.array).codes
+    elif isinstance(values.dtype, np.dtype) and values.dtype.kind in "bi":
+        numbers = np.asarray(values)
+    else:
+        return None
+    if not len(numbers) or (low := int(numbers.min())) < -is_categorical:
+        return None
+    if (high := int(numbers.max())) > len(numbers) + 1000:
+        return None
+    codes = numbers.astype(np.int32)
+    # The first rows mostly show every label, which spares a count of the rest.
+    for part in (codes[:4096], codes):
+        is_used = np.bincount(part + 1, minlength=high + 2)[1:] > 0
+        if is_used[max(low, 0) :].all():
+            break
+    used = np.flatnonzero(is_used)
+    labels = values.dtype.categories[used] if is_categorical else used.astype(values.dtype)
+    if not is_used.all():
+        codes = np.append(is_used.cumsum() - 1, -1).astype(np.int32)[codes]
+    return Coded(codes, [_whole(plain(label)) for label in labels])
+
+
+def _whole(label: Any) -> Any:
+    return int(label) if isinstance(label, float) and label.is_integer() else label
 
 
 def _own(values: Any) -> Any:

@@ -10,9 +10,11 @@ import typer
 import limner
 from limner._wording import printable
 from limner.cli._describe import describe
+from limner.cli._effect import effect
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(describe)
+app.command()(effect)
 
 
 def _show_version(wanted: bool) -> None:

@@ -12,7 +12,7 @@ class EquivalenceClass(NamedTuple):
 
     directed: list[Arc]
     undirected: list[Arc]
-    """Arcs that could as well point the other way. Data alone cannot tell cause from effect here."""
+    """Arcs that could as well point the other way, for all that the data can tell."""
 
 
 def arcs_in(edges: Any, name: str = "edges") -> list[Arc]:

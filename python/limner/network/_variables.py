@@ -97,8 +97,8 @@ def _refuse_if_continuous(column: pd.Series) -> None:
     most, few = (20, 5) if has_fractions else (100, 20)
     if len(distinct) > min(most, max(few, len(column) / 2)):
         raise ValueError(
-            f"column {column.name!r} looks continuous, but a network is discrete; say how to cut it, "
-            f"as in bins={{{column.name!r}: 4}}, or make it a category"
+            f"column {column.name!r} looks continuous, but a network is discrete; say how to cut "
+            f"it, as in bins={{{column.name!r}: 4}}, or make it a category"
         )
 
 

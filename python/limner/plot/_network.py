@@ -1,4 +1,5 @@
 from collections.abc import Collection
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -106,7 +107,7 @@ def _arc(ax: Axes, points: Any, has_head: bool, is_cut: bool) -> None:
     points[[0, -1], 1] += [0.14, -0.17]
     points[[0, -1], 0] += ((points[[1, -2], 0] - points[[0, -1], 0]) / 6).clip(-1.5, 1.5)
     vertices, codes = [points[0]], [Path.MOVETO]
-    for bend, following in zip(points[1:-1], points[2:], strict=True):
+    for bend, following in pairwise(points[1:]):
         vertices += [bend + 0.3 * (vertices[-1] - bend), bend, bend + 0.3 * (following - bend)]
         codes += [Path.LINETO, Path.CURVE3, Path.CURVE3]
     path = Path([*vertices, points[-1]], [*codes, Path.LINETO])

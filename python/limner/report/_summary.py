@@ -12,6 +12,7 @@ from limner._wording import listed
 from limner.report._dependencies import dependencies
 from limner.report._evidence import Evidence
 from limner.report._outcome import Outcome
+from limner.report._plain import plain_data
 from limner.report._reversals import notable_reversals
 from limner.report._sentences import findings
 from limner.subgroups._structure import banding_column, telling_combinations
@@ -63,20 +64,8 @@ def summarise(outcome: Outcome, names: list[str], evidence: Evidence) -> dict[st
         "segments": _segments(outcome),
         "notes": roles.notes + notes,
     }
-    plain: dict[str, Any] = _plain(summary)
+    plain: dict[str, Any] = plain_data(summary)
     return plain | {"findings": findings(plain)}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _plain(part) for key, part in value.items()}
-    if isinstance(value, (list, tuple)):
-        return list(map(_plain, value))
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, float):
-        return value if np.isfinite(value) else None
-    return value if value is None or isinstance(value, (str, int)) else str(value)
 
 
 def _column_types(outcome: Outcome) -> dict[Any, str]:

@@ -8,6 +8,8 @@ import pandas as pd
 from scipy.special import ndtr
 
 from limner._frames import as_pandas, counts_of, require_columns
+from limner.causal import CausalGraph
+from limner.causal._explanation import which_is_causal
 from limner.subgroups._adjustment import Estimates, Variable, estimates, variable_of
 
 LEVEL = 0.05
@@ -29,7 +31,7 @@ class Flip(NamedTuple):
 
 
 def find_reversals(
-    frame: Any, treatment: Hashable, outcome: Hashable, weights: Any = None
+    frame: Any, treatment: Hashable, outcome: Hashable, weights: Any = None, graph: Any = None
 ) -> pd.DataFrame:
     """Every other column that, held fixed, flips the association of treatment and outcome.
 
@@ -37,7 +39,11 @@ def find_reversals(
     less `baseline`, or for a treatment in numbers a slope. They are in the outcome's mean, or in
     the rate of its `event`. `p_value` is adjusted for the number of comparisons tried.
     `weights` is a column name or an array of counts.
+
+    Given a causal `graph`, `causal` says which figure is the effect: "pooled", "adjusted", "both" or
+    "neither", with a `reason`. Without, it is "undecided".
     """
+    graph = None if graph is None else CausalGraph(graph)
     frame, counts = counts_of(as_pandas(frame, "frame"), weights)
     require_columns(frame, [treatment, outcome])
     if treatment == outcome:
@@ -56,6 +62,11 @@ def find_reversals(
     trials = ((chosen[0], other, [chosen[1]]) for other in others if other is not None)
     table = pd.DataFrame(flips(trials, counts), columns=Flip._fields)
     table.insert(4, "significant", (table["p_value"] < LEVEL).astype(bool))
+    verdicts = {
+        own: which_is_causal(graph, treatment, outcome, own) for own in set(table["covariate"])
+    }
+    for place, name in enumerate(["causal", "reason"]):
+        table[name] = [verdicts[covariate][place] for covariate in table["covariate"]]
     return table.drop(columns=["treatment", "outcome", "strength"])
 
 

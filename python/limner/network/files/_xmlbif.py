@@ -64,7 +64,8 @@ def parse(data: bytes) -> Contents:
 
 
 def lines(contents: Contents) -> Iterator[str]:
-    yield '<?xml version="1.0" encoding="UTF-8"?>\n<BIF VERSION="0.3">\n<NETWORK>\n<NAME>unknown</NAME>'
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n<BIF VERSION="0.3">'
+    yield "<NETWORK>\n<NAME>unknown</NAME>"
     for name, states in contents.states.items():
         yield f'<VARIABLE TYPE="nature">\n  <NAME>{escape(name)}</NAME>'
         yield from (f"  <OUTCOME>{escape(state)}</OUTCOME>" for state in states)

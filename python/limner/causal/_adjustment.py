@@ -1,0 +1,105 @@
+"""What to adjust for: the generalised back-door criterion, and the front door."""
+
+from limner._wording import listed
+from limner.causal._dag import Dag, Nodes, Projection, closure
+
+
+def _named(nodes: Nodes) -> str:
+    return listed(sorted(map(str, nodes)))
+
+
+class BackDoor:
+    def __init__(self, dag: Dag, observed: Nodes, x: Nodes, y: Nodes) -> None:
+        self._dag, self._observed, self._x, self._y = dag, observed, x, y
+        self._on_the_way = (dag.descendants(x, x) & dag.ancestors(y, x)) - x
+        self._forbidden = dag.descendants(self._on_the_way) | x
+        self._allowed = observed - self._forbidden - y
+        self._cut = dag.without(lambda parent, child: parent in x and child in self._on_the_way)
+
+    def objection(self, z: Nodes) -> str | None:
+        x, y = _named(self._x), _named(self._y)
+        for node in sorted(z - self._allowed, key=str):
+            if node not in self._observed:
+                return f"{node} is hidden"
+            if node in self._x | self._y:
+                return f"{node} is the treatment or the outcome itself"
+            if node in self._on_the_way:
+                return (
+                    f"{node} lies on a causal path from {x} to {y}, and carries part of the effect"
+                )
+            return f"{node} is an effect of {y}, or of a step on the way there from {x}"
+        path = self._cut.open_path(self._x, self._y, z)
+        return path and f"the path {path} is open, and is not causal"
+
+    def minimal(self, keep: Nodes | None = None) -> Nodes | None:
+        return self._cut.separator(self._x, self._y, self._allowed, keep or ())
+
+    def optimal(self) -> Nodes | None:
+        """The set with the least variance whatever the numbers, if the graph settles that."""
+        if (minimal := self.minimal()) is None:
+            return None
+        ends = self._on_the_way | self._y
+        causes = (
+            {parent for node in ends for parent in self._dag.parents[node]} - self._forbidden - ends
+        )
+        if causes <= self._observed and self.objection(causes) is None:
+            return causes
+        if len(self._x) == len(self._y) == 1 and self._on_the_way:
+            found = self._optimal_despite_hidden_causes()
+            if found is not None:
+                return found
+        is_only_one = all(self.minimal({node}) is None for node in self._allowed - minimal) and all(
+            self._cut.separator(self._x, self._y, self._allowed - {node}) is None
+            for node in minimal
+        )
+        return minimal if is_only_one else None
+
+    def _optimal_despite_hidden_causes(self) -> Nodes | None:
+        """Runge's O-set, which adds chains of colliders, under his two conditions."""
+        ends = self._on_the_way & self._observed
+        graph = Projection(self._dag, self._allowed | ends | self._x)
+        ancestors = self._dag.ancestors(self._x | self._y) & self._allowed
+        linked = {node for node, _ in self._dag.walk(self._x, ancestors)}
+        harmless = ancestors | (self._allowed - linked)
+        colliders = graph.district(ends, harmless) - ends
+        parents = {parent for node in ends for parent in graph.parents[node]} & self._allowed
+        found = (
+            parents | colliders | {p for c in colliders for p in graph.parents[c]}
+        ) & self._allowed
+        if self.objection(found) is not None:
+            return None
+        # A neighbour that was left out must be of no use to any valid set.
+        for node in (
+            {s for own in colliders | ends for s in graph.spouses[own]} & self._allowed
+        ) - found:
+            usable = {c for c in colliders if self.minimal({node, c}) is not None}
+            if (
+                graph.spouses[node] & graph.district(ends, usable)
+                and self.minimal({node}) is not None
+            ):
+                return None
+        # A member that tells of the treatment must be tied to the outcome through ancestors alone.
+        tied = closure(ends, graph.spouses, self._observed - (colliders & ancestors))
+        needed = {other for node in tied for other in graph.spouses[node] | graph.parents[node]}
+        for node in found - parents - needed:
+            if self._dag.open_path(self._x, {node}, found - {node}):
+                return None
+        return found
+
+
+def front_door(dag: Dag, observed: Nodes, x: Nodes, y: Nodes) -> Nodes | None:
+    """A minimal set that carries all the effect, with no open back door from x, nor to y given x."""
+
+    def usable(nodes: Nodes) -> Nodes | None:
+        while True:
+            cut = dag.without(lambda parent, _: parent in nodes)  # noqa: B023
+            if not (spoilt := nodes & {node for node, _ in cut.walk(y, x)}):
+                return None if dag.descendants(x, nodes) & y else nodes
+            nodes = nodes - spoilt
+
+    confounded = {node for node, _ in dag.without(lambda parent, _: parent in x).walk(x, set())}
+    found = usable((observed & dag.ancestors(y)) - confounded - x - y)
+    for node in sorted(found or (), key=str):
+        if found is not None and node in found and (fewer := usable(found - {node})) is not None:
+            found = fewer
+    return found

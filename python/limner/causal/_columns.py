@@ -1,0 +1,85 @@
+"""The columns that a causal question uses, as states or as numbers."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from limner._frames import coded, floats_of, holds_numbers
+
+Floats = NDArray[np.float64]
+
+_GLANCE = 2000
+
+
+class Column(NamedTuple):
+    name: Any
+    values: Any
+    """Numbers, or the codes of the states."""
+    states: list[Any] | None
+
+    def take(self, rows: Any) -> "Column":
+        """States that none of the rows has are dropped."""
+        if self.states is None:
+            return self._replace(values=self.values[rows])
+        codes, kept = coded(self.values[rows])
+        return Column(self.name, codes, [self.states[code] for code in kept])
+
+
+def column_of(series: pd.Series, most_states: int, numbers: Collection[Any] = ()) -> Column:
+    """Up to `most_states` different numbers are states, unless the column is among `numbers`."""
+    if series.dtype.kind in "mM":
+        series = (series - series.min()).dt.total_seconds()
+    if not holds_numbers(series):
+        if series.name in numbers:
+            raise ValueError(f"column {series.name!r} holds no numbers")
+        return Column(series.name, *coded(series))
+    if series.name not in numbers and series.iloc[:_GLANCE].nunique() <= most_states:
+        codes, states = coded(series)
+        if len(states) <= most_states and (
+            len(states) <= 2 or all(type(s) is int for s in states) or 3 * len(states) < len(codes)
+        ):
+            return Column(series.name, codes, states)
+    if np.isinf(values := floats_of(series)).any():
+        raise ValueError(f"column {series.name!r} contains infinity; make it NaN, a gap")
+    return Column(series.name, values, None)
+
+
+def complete_rows(
+    columns: list[Column], counts: Floats | None
+) -> tuple[list[Column], Floats | None, float]:
+    """Without rows of no weight or with a gap; and how many the gaps cost."""
+    lost = np.zeros(len(columns[0].values), bool)
+    for column in columns:
+        if len(lost) and not column.values.min() >= (-np.inf if column.states is None else 0):
+            lost |= np.isnan(column.values) if column.states is None else column.values < 0
+    dropped = lost if counts is None else lost | (counts == 0)
+    if dropped.all():
+        raise ValueError(f"no row has all of {', '.join(str(column.name) for column in columns)}")
+    if not dropped.any():
+        return columns, counts, 0
+    cost = float(lost.sum() if counts is None else counts[lost].sum())
+    return [c.take(~dropped) for c in columns], None if counts is None else counts[~dropped], cost
+
+
+def cells_of(columns: Sequence[Column], rows: int) -> tuple[Any, int]:
+    """A number for each row's combination of states, in their order; and how many there can be."""
+    cells, size = np.zeros(rows, np.int32), 1
+    for column in columns:
+        count = len(column.states or ())
+        if size * count > max(rows, 1 << 16):
+            cells, kept = coded(cells.astype(np.int64) * count + column.values)
+            size = len(kept)
+        elif size == 1:
+            cells, size = column.values.copy(), count
+        else:
+            cells *= count
+            cells += column.values
+            size *= count
+    return cells, size
+
+
+def spelt(columns: Sequence[Column], row: Any) -> str:
+    return ", ".join(f"{c.name}={(c.states or [])[c.values[row]]}" for c in columns)

@@ -1,0 +1,56 @@
+"""Why an effect is worked out as it is, in plain words."""
+
+from typing import Any
+
+from limner._wording import listed
+from limner.causal._estimand import Estimand, in_order
+from limner.causal._graph import CausalGraph
+
+
+def explanation(graph: CausalGraph, estimand: Estimand, is_modelled: bool) -> list[str]:
+    x, y, through = map(listed, (estimand.treatment, estimand.outcome, estimand.through))
+    question = estimand.treatment, estimand.outcome
+    if estimand.kind == "no effect":
+        return [f"No causal path leads from {x} to {y}, so setting {x} changes nothing there."]
+    if estimand.kind != "back-door":
+        said = [f"No adjustment will do: {graph.is_adjustment_set(*question).reason}."]
+        if estimand.kind == "front-door":
+            return [
+                *said,
+                f"But all the effect passes through {through}, the front door. So the effect of "
+                f"{x} on {through} is chained with that of {through} on {y}, adjusted for {x}.",
+            ]
+        return [*said, f"The rules of the do-calculus still give {estimand}."]
+    said = [f"Nothing needs adjusting for: only causal paths are open between {x} and {y}."]
+    if estimand.through:
+        said = [f"Adjusted for {through}."]
+        for node in estimand.through[:8]:
+            reason = graph.is_adjustment_set(*question, set(estimand.through) - {node}).reason
+            said.append(f"Without {node}, {reason}.")
+    affected = graph._dag.descendants(estimand.treatment) & graph._observed
+    for node in in_order(affected - {*estimand.treatment, *estimand.outcome, *estimand.through})[
+        :4
+    ]:
+        if not (verdict := graph.is_adjustment_set(*question, {node, *estimand.through})):
+            said.append(f"Not adjusted for {node}: {verdict.reason}.")
+    if is_modelled:
+        said.append(
+            "The estimate is doubly robust: it holds if either a smooth model of the outcome or one "
+            "of the treatment does."
+        )
+    return said
+
+
+def which_is_causal(graph: Any, treatment: Any, outcome: Any, covariate: Any) -> tuple[str, str]:
+    """Of a pooled figure and one adjusted for the covariate: which, and why."""
+    if graph is None:
+        return "undecided", "the data cannot decide which figure is causal; that takes a graph"
+    pooled = graph.is_adjustment_set(treatment, outcome)
+    if covariate not in graph.nodes:
+        return "pooled" if pooled else "undecided", f"{covariate} is not in the graph"
+    adjusted = graph.is_adjustment_set(treatment, outcome, [covariate])
+    if pooled and adjusted:
+        return "both", "the graph makes the two equal, so the flip is chance or the graph is wrong"
+    if pooled or adjusted:
+        return ("pooled", adjusted.reason) if pooled else ("adjusted", f"pooled, {pooled.reason}")
+    return "neither", f"even adjusted, {adjusted.reason}"
