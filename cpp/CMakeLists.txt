@@ -81,6 +81,7 @@ add_library(limner
   src/partition/centre_filter.cpp
   src/partition/centre_groups.cpp
   src/partition/centre_model.cpp
+  src/partition/cluster_means.cpp
   src/partition/cluster_sums.cpp
   src/partition/empty_clusters.cpp
   src/partition/exemplar_model.cpp
@@ -98,6 +99,7 @@ add_library(limner
   src/partition/silhouettes.cpp
   src/partition/sparse_means.cpp
   src/partition/sum_of_squares.cpp
+  src/scoring/scorer.cpp
 )
 add_library(limner::limner ALIAS limner)
 limner_set_flags(limner)

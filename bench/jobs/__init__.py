@@ -1,27 +1,6 @@
-from bench.jobs import (
-    causes,
-    density,
-    describe,
-    hierarchy,
-    kmeans,
-    medoids,
-    mixtures,
-    networks,
-    silhouette,
-)
+from importlib import import_module
 
+TOPICS = "kmeans silhouette medoids hierarchy mixtures density describe networks causes production"
 JOBS = {
-    job.name: job
-    for module in (
-        kmeans,
-        silhouette,
-        medoids,
-        hierarchy,
-        mixtures,
-        density,
-        describe,
-        networks,
-        causes,
-    )
-    for job in module.JOBS
+    job.name: job for topic in TOPICS.split() for job in import_module(f"bench.jobs.{topic}").JOBS
 }

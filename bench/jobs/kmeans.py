@@ -15,7 +15,7 @@ def _type(module: str, name: str = "KMeans") -> Any:
     return getattr(import_module(module), name)
 
 
-def _inertia(X: Any, centres: Any) -> float:
+def inertia(X: Any, centres: Any) -> float:
     centres = np.asarray(centres, dtype=np.float64)
     total = 0.0
     for first in range(0, X.shape[0], 8192):
@@ -25,7 +25,7 @@ def _inertia(X: Any, centres: Any) -> float:
     return total
 
 
-def _with_start(load: Callable[[], Any], k: int) -> tuple[Any, Any]:
+def with_start(load: Callable[[], Any], k: int) -> tuple[Any, Any]:
     X = load()
     rows = X[np.random.default_rng(0).choice(X.shape[0], min(4 * k, X.shape[0]), replace=False)]
     rows = rows.toarray() if hasattr(rows, "toarray") else rows
@@ -97,9 +97,9 @@ def lloyd(
     return Job(
         f"kmeans-{name}",
         f"{title}, k={k}, {rounds} rounds",
-        partial(_with_start, load, k),
+        partial(with_start, load, k),
         entrants,
-        lambda problem, centres: _inertia(problem[0], centres),
+        lambda problem, centres: inertia(problem[0], centres),
         "inertia",
         target,
     )
@@ -123,7 +123,7 @@ def defaults(
     if type_name == "KMeans" and load is not data.documents:
         modules["intelex"] = "sklearnex.cluster"
     entrants = {label: partial(_seeded, module, type_name, k) for label, module in modules.items()}
-    return Job(name, f"{title}, k={k}, defaults", load, entrants, _inertia, "inertia", target, True)
+    return Job(name, f"{title}, k={k}, defaults", load, entrants, inertia, "inertia", target, True)
 
 
 minibatch = partial(defaults, type_name="MiniBatchKMeans")
@@ -158,7 +158,7 @@ def nearest(name: str, title: str, load: Callable[[], Any], k: int) -> Job:
     return Job(
         f"nearest-{name}",
         f"{title}, k={k}",
-        partial(_with_start, load, k),
+        partial(with_start, load, k),
         entrants,
         cost,
         "inertia",

@@ -14,6 +14,8 @@ pybind11_add_module(_core NO_EXTRAS
   model_file.cpp
   module.cpp
   network.cpp
+  scorer.cpp
+  shards.cpp
   tables.cpp
 )
 limner_set_flags(_core)

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "limner/config.hpp"
+#include "limner/mixture.hpp"
 #include "limner/model_file.hpp"
 #include "limner/table_view.hpp"
 #include "limner/watch.hpp"
@@ -129,6 +130,8 @@ void bind_nearest_scoring(py::class_<Model>& bound, const PointCount& point_coun
       });
 }
 
+py::dict fields_of(MixtureResult result);
+
 void bind_density(py::module_& module);
 void bind_distances(py::module_& module);
 void bind_groups(py::module_& module);
@@ -136,6 +139,8 @@ void bind_hierarchy(py::module_& module);
 void bind_kmedoids(py::module_& module);
 void bind_mixture(py::module_& module);
 void bind_network(py::module_& module);
+void bind_scorer(py::module_& module);
+void bind_shards(py::module_& module);
 void bind_tables(py::module_& module);
 void bind_model_file(py::module_& module);
 void bind_kmeans(py::module_& module);

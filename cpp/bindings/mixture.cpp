@@ -48,6 +48,8 @@ void bind_parameters(py::module_& module) {
            "levels"_a = std::vector<std::int64_t>(), "states"_a = 0)
       .def_property_readonly("covariance",
                              [](const MixtureForm& form) { return name_of(form.covariance); })
+      .def_property_readonly("family", [](const MixtureForm& form) { return name_of(form.family); })
+      .def_readonly("threshold", &MixtureForm::threshold)
       .def_readonly("levels", &MixtureForm::levels);
   py::class_<MixtureParameters> parameters(module, "MixtureParameters");
   parameters.def(py::init())
@@ -97,6 +99,13 @@ void bind_mixture_model(py::module_& module) {
 
 }  // namespace
 
+py::dict fields_of(MixtureResult result) {
+  return py::dict("model"_a = result.model,
+                  "log_likelihoods"_a = array_from(std::move(result.log_likelihoods)),
+                  "objectives"_a = array_from(std::move(result.objectives)),
+                  "converged"_a = result.converged, "collapsed"_a = result.collapsed);
+}
+
 void bind_mixture(py::module_& module) {
   py::class_<BitTable>(module, "BitTable")
       .def(py::init([](const Array<std::uint8_t>& bytes, std::optional<double> threshold) {
@@ -139,10 +148,7 @@ void bind_mixture(py::module_& module) {
           return fit_mixture(observations, options, weights_of(weights));
         },
         progress);
-    return py::dict("model"_a = result.model,
-                    "log_likelihoods"_a = array_from(std::move(result.log_likelihoods)),
-                    "objectives"_a = array_from(std::move(result.objectives)),
-                    "converged"_a = result.converged, "collapsed"_a = result.collapsed);
+    return fields_of(std::move(result));
   });
   module.def(
       "fit_labelled_mixture", [](py::handle data, const Array<Label>& classes,

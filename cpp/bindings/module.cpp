@@ -25,7 +25,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("version", version);
   module.def("instruction_set", instruction_set);
   module.def("thread_count", thread_count);
-  module.def("stay_on_this_thread", stay_on_this_thread);
+  module.def("stay_on_this_thread", stay_on_this_thread, "stays"_a = true);
   module.def("has_openmp", has_openmp);
   module.def("require_memory", require_memory);
   module.def("check_finite", [](py::handle table) { check_finite(view_of(table)); });
@@ -49,5 +49,7 @@ PYBIND11_MODULE(_core, module) {
   bind_density(module);
   bind_groups(module);
   bind_network(module);
+  bind_scorer(module);
+  bind_shards(module);
   bind_cluster_quality(module);
 }

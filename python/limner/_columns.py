@@ -31,14 +31,14 @@ class Columns:
         if not missing:
             return [position_of[label] for label in self.labels]
         # Mere column numbers on either side leave nothing to match by.
-        if self._are_positions() or given._are_positions():
+        if self.are_positions() or given.are_positions():
             return None
         raise ValueError(
             f"X lacks {_listed(missing)}, which the model was fitted on; "
             f"it has {_listed(given.labels)}"
         )
 
-    def _are_positions(self) -> bool:
+    def are_positions(self) -> bool:
         return not self.named and self.labels == tuple(map(str, range(len(self.labels))))
 
     def store(self, state: _core.ModelState) -> None:

@@ -1,8 +1,9 @@
 """What all of limner's estimators share: the core model, its columns, and their attributes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from functools import wraps
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,9 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from limner._columns import Columns
-from limner._tables import Table, as_table, check_width
+from limner._tables import Table, as_table, check_width, is_dask
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Estimator(BaseEstimator):
@@ -48,6 +51,10 @@ class Estimator(BaseEstimator):
             raise ValueError(f"feature_names_in_ needs {self.n_features_in_} different names")
         self._columns = replace(columns, encoding=getattr(self._columns, "encoding", None))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without lazy attributes, which would bring the whole table along."""
+        return {name: own for name, own in super().__getstate__().items() if not is_dask(own)}
+
     def _fitted_model(self) -> Any:
         try:
             return self._model
@@ -81,3 +88,24 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """For attributes that show the core model: an edit in place could not reach it."""
     array.flags.writeable = False
     return array
+
+
+def lazy_on_dask(method: Method) -> Method:
+    """For a method that scores rows: a Dask table gets a Dask array."""
+
+    @wraps(method)
+    def score(self: Estimator, X: Any) -> Any:
+        if type(X) is np.ndarray or not is_dask(X):
+            return method(self, X)
+        from limner.distributed._scoring import lazy_scores
+
+        return lazy_scores(self, method.__name__, X)
+
+    return cast(Method, score)
+
+
+def summed_over_dask(model: Estimator, name: str, X: Any, sample_weight: Any) -> Any:
+    """The sum over a Dask table's partitions of what a method gives."""
+    from limner.distributed._scoring import summed_scores
+
+    return summed_scores(model, name, X, sample_weight)

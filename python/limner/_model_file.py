@@ -27,7 +27,8 @@ def save(model: Estimator, path: str | PathLike[str]) -> None:
         raise TypeError(f"save takes a fitted limner model, not {type(model).__name__}")
     public_type = next(base for base in type(model).__mro__ if _public_type(base.__name__) is base)
     state = model._fitted_model().state()
-    fitted = {name: vars(model)[name] for name in model._state_attributes if name in vars(model)}
+    own = model.__getstate__()
+    fitted = {name: own[name] for name in model._state_attributes if name in own}
     description = {
         "class": public_type.__name__,
         "parameters": _store(_storable_parameters(model, public_type), state, "parameters/"),
@@ -41,6 +42,9 @@ def save(model: Estimator, path: str | PathLike[str]) -> None:
             raise TypeError(
                 f"only text, numbers and tuples can be saved as labels: {error}"
             ) from None
+    lists = model._label_lists or {}
+    if names := lists.get("classes") or vars(model).get("names_"):
+        state.set_texts("label_names", list(map(str, names)))
     if model._columns is not None:
         model._columns.store(state)
     _core.save_model(state, path)

@@ -1,7 +1,7 @@
 """Scoring with a saved model, on NumPy alone."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -56,6 +56,27 @@ def model_from_bytes(data: bytes) -> Any:
     return model_from_state(_core.decode_model(data))
 
 
+_METHODS = ("predict", "predict_proba", "score_samples", "transform")
+"""In the order of the core's outputs."""
+
+
+_LABELS = tuple(np.arange(-2, 4096, dtype=np.int32))
+"""Made once, as a NumPy number costs as much as the scoring. Higher ones take the general path."""
+
+
+def _decline(X: Any) -> None:
+    return None
+
+
+def _row_methods(model: Any) -> dict[str, Callable[[Any], Any]]:
+    """Each scores one row of plain numbers, and gives None for anything else."""
+    if not model.n_columns:
+        return dict.fromkeys(_METHODS, _decline)
+    scorer = _core.RowScorer(model.state())
+    results = {"predict": _LABELS, "score_samples": np.float64}
+    return {name: scorer.method(output, results.get(name)) for output, name in enumerate(_METHODS)}
+
+
 class Scorer:
     """Scores rows with a model that `save` wrote. It never changes, so threads may share it.
 
@@ -64,15 +85,44 @@ class Scorer:
     row's result alone. A model of sequences always takes a list of them.
     """
 
-    __slots__ = ("_classes", "_columns", "_model", "_states")
+    __slots__ = (
+        "_classes",
+        "_codes",
+        "_columns",
+        "_model",
+        "_parts",
+        "_predict",
+        "_predict_proba",
+        "_row_methods",
+        "_score_samples",
+        "_states",
+        "_transform",
+    )
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        _, self._model, self._columns, label_lists = open_model(path)
+        self.__setstate__(open_model(path)[1:])
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._parts
+
+    def __setstate__(self, parts: tuple[Any, ...]) -> None:
+        self._model, self._columns, label_lists = self._parts = parts
         labels = label_lists or {}
         self._classes = label_array(labels["classes"]) if "classes" in labels else None
         if "groups" in labels:
             self._classes = group_values(labels)
         self._states = labels.get("states")
+        encoding = self._columns and self._columns.encoding
+        self._codes = encoding and [
+            {own: float(c) for c, own in enumerate(found)} for found in encoding.labels
+        ]
+        self._row_methods = _row_methods(self._model)
+        # An array or a list can go straight to these, unless it needs encoding or its result does.
+        direct = dict.fromkeys(_METHODS, _decline) if encoding else self._row_methods
+        self._predict = direct["predict"] if self._classes is None else _decline
+        self._predict_proba, self._score_samples, self._transform = map(
+            direct.__getitem__, _METHODS[1:]
+        )
 
     @property
     def columns(self) -> tuple[str, ...] | None:
@@ -81,20 +131,39 @@ class Scorer:
 
     def predict(self, X: Any) -> Any:
         """The cluster or class."""
-        labels = self._score("predict", X)
-        return labels if self._classes is None else self._classes[labels]
+        if (result := self._predict(X)) is not None:
+            return result
+        if self._classes is None:
+            return self._score("predict", X)
+        return self._classes[self._score("predict", X)]
 
     def predict_proba(self, X: Any) -> Any:
         """The probability of each cluster or class, for models that have one."""
-        return self._score("predict_proba", X)
+        result = self._predict_proba(X)
+        return self._score("predict_proba", X) if result is None else result
 
     def score_samples(self, X: Any) -> Any:
         """The log density, for models that have one."""
-        return self._score("score_samples", X)
+        result = self._score_samples(X)
+        return self._score("score_samples", X) if result is None else result
 
     def transform(self, X: Any) -> Any:
         """The model's coordinates: for centres or medoids, the distance to each."""
-        return self._score("transform", X)
+        result = self._transform(X)
+        return self._score("transform", X) if result is None else result
+
+    def _plain_row(self, X: Any) -> list[Any] | None:
+        """A dict's or a list's values as the core takes them, if all its labels are known as text."""
+        try:
+            row = [X[name] for name in self._columns.labels] if type(X) is dict else X
+            if self._codes:
+                row = [
+                    codes[own] if codes else own
+                    for codes, own in zip(self._codes, row, strict=True)
+                ]
+        except (AttributeError, KeyError, TypeError, ValueError):
+            return None
+        return row
 
     def _score(self, method: str, X: Any) -> Any:
         score = getattr(self._model, method, None)
@@ -102,6 +171,11 @@ class Scorer:
             raise TypeError(f"a model of {self._model.kind} has no {method}")
         if self._states is not None:
             return score(CodedSequences(X).view(self._states))
+        if (
+            type(X) in (dict, list)
+            and (result := self._row_methods[method](self._plain_row(X))) is not None
+        ):
+            return result
         if type(X) is not np.ndarray and not hasattr(X, "columns"):
             X = X if is_sparse(X) else self._as_array(self._in_column_order(X))
         is_one_row = getattr(X, "ndim", 2) == 1

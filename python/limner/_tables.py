@@ -29,6 +29,8 @@ def as_table(X: Any, fitted_on: Columns | None = None, name: str = "X") -> Table
     if fitted_on is not None and fitted_on.encoding is not None:
         return encoded_table(mixed_columns(X, fitted_on, name)[0], fitted_on, name)
     if not isinstance(X, _UNFRAMED):
+        if (table := _plain_pandas_table(X, fitted_on, name)) is not None:
+            return table
         if is_sparse(X):
             return _sparse_table(X, name)
         if (frame := as_frame(X)) is not None:
@@ -54,6 +56,10 @@ def as_mixed_tables(**tables: Any) -> list[Table]:
 def is_sparse(X: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(X))
+
+
+def is_dask(X: Any) -> bool:
+    return type(X) is not np.ndarray and hasattr(type(X), "__dask_graph__")
 
 
 def as_frame(X: Any) -> Any:
@@ -120,7 +126,11 @@ def check_two_dimensions(shape: tuple[int, ...], name: str) -> None:
 def _matrix(values: NDArray[Any], name: str) -> NDArray[Any]:
     check_two_dimensions(values.shape, name)
     flags = values.flags
-    return values if flags.c_contiguous and flags.aligned else values.copy(order="C")
+    if flags.c_contiguous and flags.aligned:
+        return values
+    if flags.f_contiguous and flags.aligned and values.dtype == _FLOAT64 and len(values) > 1000:
+        return _core.stack_columns(list(values.T))
+    return values.copy(order="C")
 
 
 def _sparse_table(X: Any, name: str) -> Table:
@@ -177,6 +187,26 @@ def encoded_table(parts: list[Column], columns: Columns, name: str) -> Table:
     return Table(
         _core.Table(values, name, columns.labels if columns.named else ()), values, columns
     )
+
+
+def _plain_pandas_table(X: Any, fitted_on: Columns | None, name: str) -> Table | None:
+    """For a frame of plain numbers in the fitted order, which needs no look at each column."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or type(X) is not pandas.DataFrame or not X.columns.is_unique:
+        return None
+    columns = Columns.of(X.columns.tolist())
+    if fitted_on is not None and fitted_on.labels != columns.labels:
+        return None
+    is_long = len(X) > 1000
+    if is_long and not all(
+        dtype.kind in "fi" and isinstance(dtype, np.dtype) for dtype in X.dtypes
+    ):
+        return None
+    values = X.to_numpy()
+    if values.dtype.kind not in "fi" or not values.size or not (is_long or fitted_on):
+        return None
+    values = _matrix(as_floats(values, name), name)
+    return Table(_core.Table(values, name, columns.labels), values, columns)
 
 
 def _frame_table(frame: Any, fitted_on: Columns | None, name: str) -> Table:

@@ -15,12 +15,27 @@ add_executable(limner_tests
   test_mixture.cpp
   test_model_file.cpp
   test_network.cpp
+  test_scorer.cpp
   test_silhouettes.cpp
 )
 limner_set_flags(limner_tests)
 target_include_directories(limner_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
 target_link_libraries(limner_tests PRIVATE limner doctest::doctest
   $<$<BOOL:${LIMNER_USES_OPENMP}>:OpenMP::OpenMP_CXX>)
+
+set(saved LIMNER_SAVED="${PROJECT_SOURCE_DIR}/tests/python/saved")
+target_compile_definitions(limner_tests PRIVATE ${saved})
+
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__GLIBC__ cstdlib LIMNER_HAS_GLIBC)
+if(LIMNER_HAS_GLIBC AND NOT LIMNER_SANITIZE)
+  find_package(Threads REQUIRED)
+  add_executable(limner_allocations allocations.cpp)
+  limner_set_flags(limner_allocations)
+  target_compile_definitions(limner_allocations PRIVATE ${saved})
+  target_link_libraries(limner_allocations PRIVATE limner Threads::Threads)
+  add_test(NAME allocations COMMAND limner_allocations)
+endif()
 
 foreach(kernels baseline avx2 avx512)
   add_test(NAME core_${kernels} COMMAND limner_tests)

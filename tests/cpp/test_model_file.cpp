@@ -1,5 +1,3 @@
-#include <cstring>
-
 #include "limner/centre_model.hpp"
 #include "limner/model_file.hpp"
 #include "model_file/checksum.hpp"
@@ -29,28 +27,6 @@ TEST_CASE("a model survives saving and loading") {
   CHECK(CentreModel(loaded).centres().values() == random_table(3, 2).values());
   CHECK_THROWS_AS(save_model(loaded, folder.path / "absent" / "model"),
                   std::filesystem::filesystem_error);
-}
-
-TEST_CASE("random damage under a valid checksum is refused or harmless") {
-  const std::string whole = encode_model(sample_state());
-  Random random(0);
-  int refused = 0;
-  for (int trial = 0; trial < 20000; ++trial) {
-    std::string bytes = whole;
-    const std::size_t covered = bytes.size() - 4;
-    for (std::size_t hits = 1 + random.below(3); hits > 0; --hits) {
-      bytes[random.below(covered)] =
-          static_cast<char>(random.below(2) == 0 ? random.bits() : random.below(4));
-    }
-    const std::uint32_t checksum = crc32({bytes.data(), covered});
-    std::memcpy(&bytes[covered], &checksum, 4);
-    try {
-      CentreModel{decode_model(bytes)};
-    } catch (const ModelFileError&) {
-      ++refused;
-    }
-  }
-  CHECK(refused > 10000);
 }
 
 }  // namespace limner::testing

@@ -14,8 +14,9 @@ const char* instruction_set();
 /// the cores within the container's CPU quota. Results never depend on it.
 int thread_count();
 
-/// From now on, keeps the work of this thread's calls on it: for callers with a pool of their own.
-void stay_on_this_thread();
+/// Keeps the work of this thread's later calls on it, or lets it spread again: for callers with a
+/// pool of their own.
+void stay_on_this_thread(bool stays = true);
 
 bool has_openmp();
 

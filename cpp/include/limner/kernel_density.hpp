@@ -47,6 +47,9 @@ class DensityModel {
   /// Writes each row's log density: minus infinity outside the bounds or every kernel's reach.
   void log_densities(const TableView& table, Span<double> out) const;
 
+  /// For many calls of one row each: the first builds a tree, and the rest allocate nothing.
+  double log_density(Span<const double> row) const;
+
   /// Writes the log density of each listed fitted row, with that row left out. Weights count rows,
   /// so a row of weight above 1 loses only 1 of it.
   void leave_one_out(Span<const std::size_t> rows, Span<double> out) const;

@@ -15,6 +15,10 @@ class Matrix {
   /// Throws `InvalidInput` unless there are `rows * columns` values.
   Matrix(std::size_t rows, std::size_t columns, std::vector<double> values);
 
+  /// Takes another shape, with values of no meaning. It allocates only to outgrow every earlier
+  /// one.
+  void reshape(std::size_t rows, std::size_t columns);
+
   std::size_t rows() const { return rows_; }
   std::size_t columns() const { return columns_; }
   std::size_t size() const { return values_.size(); }

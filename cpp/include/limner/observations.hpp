@@ -19,6 +19,9 @@ class BitTable {
   BitTable(const std::uint8_t* values, std::size_t rows, std::size_t columns,
            std::optional<double> threshold);
 
+  /// Packs another table, in the same memory if that is enough.
+  void assign(const TableView& table, std::optional<double> threshold);
+
   std::size_t rows() const { return rows_; }
   std::size_t columns() const { return columns_; }
   std::size_t words_per_row() const { return (columns_ + 31) / 32; }
@@ -26,10 +29,10 @@ class BitTable {
   const std::uint32_t* row(std::size_t index) const { return &words_[index * words_per_row()]; }
 
  private:
-  BitTable(std::size_t rows, std::size_t columns);
+  void clear(std::size_t rows, std::size_t columns);
 
-  std::size_t rows_;
-  std::size_t columns_;
+  std::size_t rows_ = 0;
+  std::size_t columns_ = 0;
   std::vector<std::uint32_t> words_;
 };
 

@@ -4,6 +4,8 @@
 #include <Eigen/Eigenvalues>
 #include <cmath>
 
+#include "base/buffer.hpp"
+
 namespace limner {
 namespace {
 
@@ -20,12 +22,12 @@ Eigen::Map<Square> view(double* values, std::size_t size) {
 }  // namespace
 
 std::optional<double> invert_cholesky(double* matrix, std::size_t size) {
-  thread_local Eigen::LLT<Square> cholesky;
+  thread_local Buffer<double> room;
   auto result = view(matrix, size);
-  if (cholesky.compute(result).info() != Eigen::Success) return std::nullopt;
+  Eigen::Ref<Square> factor = view(room.room_for(size * size), size) = result;
+  if (Eigen::LLT<Eigen::Ref<Square>>(factor).info() != Eigen::Success) return std::nullopt;
   // Row operations skip the zeros, and spare small matrices the set-up of a blocked solve.
   result.setIdentity();
-  const Square& factor = cholesky.matrixLLT();
   double log_determinant = 0;
   for (Eigen::Index row = 0; row < factor.rows(); ++row) {
     for (Eigen::Index above = 0; above < row; ++above) {

@@ -7,10 +7,14 @@
 
 namespace limner {
 
-Matrix::Matrix(std::size_t rows, std::size_t columns) : rows_(rows), columns_(columns) {
+Matrix::Matrix(std::size_t rows, std::size_t columns) { reshape(rows, columns); }
+
+void Matrix::reshape(std::size_t rows, std::size_t columns) {
   require_memory(static_cast<double>(rows) * static_cast<double>(columns) * sizeof(double),
                  "a dense matrix of the model", "use fewer clusters or columns");
   values_.resize(rows * columns);
+  rows_ = rows;
+  columns_ = columns;
 }
 
 Matrix::Matrix(std::size_t rows, std::size_t columns, std::vector<double> values)

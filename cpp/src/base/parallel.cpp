@@ -93,7 +93,7 @@ int thread_count() {
 #endif
 }
 
-void stay_on_this_thread() { inside_task = true; }
+void stay_on_this_thread(bool stays) { inside_task = stays; }
 
 std::size_t threads_for(double operations) {
   if (operations < least_parallel_operations || inside_task) return 1;

@@ -72,6 +72,7 @@ class Blocks {
   template <class Body>
   auto sum(const Body& body) const {
     using Value = decltype(body(Block{}));
+    if (items_ > 0 && items_ <= size_) return body(Block{0, 0, items_});
     std::vector<Value> parts(count());
     for_each([&](const Block& block) { parts[block.index] = body(block); });
     return std::accumulate(parts.begin(), parts.end(), Value{});
@@ -82,6 +83,7 @@ class Blocks {
     constexpr std::size_t tile = 32;  // Kernels waste no lanes on a multiple of this.
     constexpr std::size_t least_work = std::size_t{1} << 16;
     constexpr std::size_t most_work = std::size_t{1} << 26;
+    if (items == 1) return 1;
     operations = std::max<std::size_t>(operations, 1);
     const std::size_t balanced = std::max(items / 16, least_work / operations);
     const std::size_t size = round_up(std::min(balanced, most_work / operations) + 1, tile);

@@ -21,6 +21,9 @@ constexpr double least_tolerance = 4e-17;
 constexpr std::size_t queries_to_repay_grid[] = {128, 384};  // For one column, and two.
 constexpr std::size_t queries_to_repay_tree = 1600;
 
+constexpr std::size_t rows_to_repay_tree = 2048;
+constexpr std::size_t usual_images = 256;
+
 Points dense_points(const TableView& table) {
   if (table.is_sparse()) fail("a density needs a dense table, not a sparse one");
   return Points(table);
@@ -74,20 +77,24 @@ struct DensityModel::Prepared {
     return sums;
   }
 
+  /// Appends the mirror images that could matter to a point's sum, and gives their number.
+  /// Outside the bounds, that sum becomes nothing.
+  std::size_t add_images(const double* point, double& sum, std::vector<double>& images) const {
+    const bool inside = reflections.contains(point);
+    if (!inside) sum = log_of_zero;
+    const bool is_void = !inside || (sum == log_of_zero && !is_compact(shape.kernel()));
+    const double least = sum + std::log(sources.tolerance / 8 / sources.total_weight);
+    return reflections.add_images(point, is_void ? -log_of_zero : least, images);
+  }
+
   /// Adds to each point's sum those at its mirror images, a bounded number of images at a time.
   void add_reflections(const Matrix& points, Span<const std::size_t> left_out,
                        std::vector<double>& sums) const {
-    const double log_share = std::log(sources.tolerance / 8 / sources.total_weight);
     for (std::size_t query = 0; query < points.rows();) {
       std::vector<double> images;
       std::vector<std::size_t> owners;
       for (; query < points.rows() && images.size() < (std::size_t{1} << 22); ++query) {
-        const bool inside = reflections.contains(points.row(query));
-        if (!inside) sums[query] = log_of_zero;
-        if (!inside || (sums[query] == log_of_zero && !is_compact(shape.kernel()))) continue;
-        owners.insert(owners.end(),
-                      reflections.add_images(points.row(query), sums[query] + log_share, images),
-                      query);
+        owners.insert(owners.end(), add_images(points.row(query), sums[query], images), query);
       }
       if (owners.empty()) continue;
       std::vector<std::size_t> images_left_out(left_out.empty() ? 0 : owners.size());
@@ -98,6 +105,31 @@ struct DensityModel::Prepared {
       for (std::size_t image = 0; image < owners.size(); ++image)
         sums[owners[image]] = log_add(sums[owners[image]], more[image]);
     }
+  }
+
+  double log_density(const double* row) const {
+    const bool sorted = rows.rows() >= rows_to_repay_tree;
+    const SumTree& tree = lazy_trees[sorted ? 1 : 0].get([&] { return SumTree(sources, sorted); });
+    const std::size_t columns = rows.columns();
+    const auto log_sum_at = [&](const double* point) {
+      thread_local Matrix query;
+      query.reshape(1, columns);
+      std::copy_n(point, columns, query.data());
+      shape.to_own_space(query);
+      double sum = 0;
+      tree.log_sums({query, {}}, row_range(0, 1), &sum);
+      return sum;
+    };
+    double sum = log_sum_at(row);
+    thread_local std::vector<double> images;
+    images.clear();
+    if (reflections.has_bounds()) {
+      images.reserve(usual_images * columns);
+      add_images(row, sum, images);
+    }
+    for (std::size_t at = 0; at < images.size(); at += columns)
+      sum = log_add(sum, log_sum_at(&images[at]));
+    return sum - std::log(sources.total_weight) - shape.log_volume();
   }
 
   /// Scores the listed rows of a table, a bounded number at a time.
@@ -165,6 +197,13 @@ void DensityModel::log_densities(const TableView& table, Span<double> out) const
   check_finite(table);
   check_size("the log densities", out.size(), table.rows());
   prepared_->score(points, points.all(), false, out);
+}
+
+double DensityModel::log_density(Span<const double> row) const {
+  const TableView table(row.data(), 1, row.size());
+  check_width(table, rows().columns());
+  check_finite_row(table, 0);
+  return prepared_->log_density(row.data());
 }
 
 void DensityModel::leave_one_out(Span<const std::size_t> listed, Span<double> out) const {

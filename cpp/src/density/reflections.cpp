@@ -18,7 +18,7 @@ constexpr std::size_t most_images = 100000;
 }  // namespace
 
 struct Reflections::Search {
-  std::vector<double> image;
+  std::vector<double>& image;
   double least_log_height;
   std::vector<double>& images;
   std::size_t count;
@@ -64,7 +64,9 @@ std::size_t Reflections::add_images(const double* point, double least_log_height
                                     std::vector<double>& images) const {
   // The margin stands for the many images, each too faint to list, that lie beyond.
   const double margin = 5 * static_cast<double>(bounded_.size()) + 5;
-  Search search{{point, point + shape_.columns()}, least_log_height - margin, images, 0};
+  thread_local std::vector<double> image;
+  image.assign(point, point + shape_.columns());
+  Search search{image, least_log_height - margin, images, 0};
   reflect(search, 0, 0, false);
   return search.count;
 }

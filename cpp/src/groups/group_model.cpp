@@ -82,21 +82,22 @@ void GroupModel::score(const TableView& table, Span<Label> labels,
   if (!probabilities.empty())
     check_size("probabilities", probabilities.size(), table.rows() * width);
   const std::size_t cost = (16 + components * mixture_.columns()) * columns();
-  Blocks(table.rows(), cost, 1024).for_each([&](const Block& block) {
-    Matrix rows = points.copy_rows(row_range(block));
-    std::vector<bool> is_known(block.count);
+  constexpr std::size_t rows_at_a_time = 512;
+  Blocks(table.rows(), cost, rows_at_a_time).for_each([&](const Block& block) {
+    thread_local Matrix rows, places, shares;
+    thread_local std::vector<double> discarded;
+    rows.reshape(block.count, columns());
+    bool is_known[rows_at_a_time];
     for (std::size_t place = 0; place < block.count; ++place) {
+      points.copy_row(block.first + place, rows.row(place));
       check_no_infinity(table, block.first + place);
       is_known[place] = prepare(rows.row(place));
     }
-    if (projection_) {
-      Matrix places(block.count, mixture_.columns());
-      projection_->transform(rows, places);
-      rows = std::move(places);
-    }
-    Matrix shares(block.count, components);
-    mixture_.score(TableView(rows), {{}, {}, shares});
-    std::vector<double> discarded(width);
+    places.reshape(block.count, projection_ ? mixture_.columns() : 0);
+    if (projection_) projection_->transform(rows, places);
+    shares.reshape(block.count, components);
+    mixture_.score(TableView(projection_ ? places : rows), {{}, {}, shares});
+    discarded.resize(width);
     for (std::size_t place = 0; place < block.count; ++place) {
       const std::size_t row = block.first + place;
       const Label label =

@@ -76,6 +76,27 @@ inline void add_gaussian(const double* panel, size_t rows, size_t columns, const
   if (row < rows) add_gaussian_rows<2>(panel, row, columns, gaussian, room, out);
 }
 
+inline void add_gaussian_lanes(const double* panel, const GaussianLanes& lanes, double* room,
+                               const Shares& out) {
+  const size_t columns = lanes.columns, block = padding * (1 + columns * (columns + 3) / 2);
+  for (size_t first = 0; first < lanes.count; first += double_lanes) {
+    const double* peaks = lanes.values + first / padding * block + first % padding;
+    const double* factor = peaks + padding * (1 + columns);
+    Doubles squares(0.0);
+    for (size_t i = 0; i < columns; ++i) {
+      (panel[i * chunk] - load(peaks + padding * (1 + i))).store_unaligned(room + i * double_lanes);
+      Doubles white(0.0);
+      for (size_t j = 0; j <= i; ++j, factor += padding)
+        white = xsimd::fma(load(room + j * double_lanes), load(factor), white);
+      squares = xsimd::fma(white, white, squares);
+    }
+    double found[double_lanes];
+    (load(peaks) - 0.5 * squares).store_unaligned(found);
+    for (size_t lane = 0; lane < smaller(double_lanes, lanes.count - first); ++lane)
+      out.values[(first + lane) * out.stride] += found[lane];
+  }
+}
+
 template <bool Gaps, size_t Height>
 LIMNER_INLINE void add_diagonal_rows(const double* panel, size_t row, size_t columns,
                                      const Diagonals& parts, size_t first, const Shares& out) {

@@ -30,6 +30,7 @@ constexpr MixtureTable mixture_table = [] {
   table.select_shares = select_shares;
   table.all_finite = all_finite;
   table.add_gaussian = add_gaussian;
+  table.add_gaussian_lanes = add_gaussian_lanes;
   table.add_diagonals = add_diagonals;
   table.add_scatter = add_scatter;
   table.add_column_moments = add_column_moments;

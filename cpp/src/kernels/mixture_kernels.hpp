@@ -10,7 +10,7 @@ namespace limner::kernels {
 struct Shares {
   double* values;
   std::size_t components;
-  std::size_t rows;  ///< Padded to a whole chunk.
+  std::size_t rows;  ///< Padded to a whole chunk; for `normalise`, perhaps 1.
   std::size_t stride;
 };
 
@@ -21,6 +21,14 @@ struct Gaussian {
   const double* mean;
   const double* whitener;  ///< The inverse of the covariance's Cholesky factor.
   double log_peak;
+};
+
+/// Gaussians side by side, for a single row. Each block of `padding` of them has their log peaks,
+/// their means by column, and then the lower triangles of their whiteners, row by row.
+struct GaussianLanes {
+  const double* values;
+  std::size_t count;
+  std::size_t columns;
 };
 
 /// Gaussians with independent columns. The arrays are `[component][column]`, but for the last.
@@ -71,6 +79,9 @@ struct MixtureTable {
   /// Adds a panel's log densities to `out`. `room` holds two chunks of rows.
   void (*add_gaussian)(const double* panel, std::size_t rows, std::size_t columns, const Gaussian&,
                        double* room, double* out);
+  /// Adds the log densities of a panel's first row. `room` holds a chunk of rows.
+  void (*add_gaussian_lanes)(const double* panel, const GaussianLanes&, double* room,
+                             const Shares& out);
   void (*add_diagonals)(const double* panel, std::size_t columns, const Diagonals&, bool gaps,
                         const Shares& out);
 

@@ -40,8 +40,10 @@ void Density::score(Tile& tile, bool shares, RowScores& out) const {
     std::fill_n(tile.shares_of(c), tile.shares().rows, log_weights_[c]);
   if (!noise_log_heights_.empty()) add_noise(tile);
   for (const auto& part : parts_) part->add_log_densities(tile);
-  kernels::for_mixtures().normalise(tile.shares(), shares ? tile.weights() : nullptr,
-                                    out.log_densities, out.winners, out.log_certainties);
+  kernels::Shares used = tile.shares();
+  used.rows = tile.size() == 1 && !shares ? 1 : used.rows;
+  kernels::for_mixtures().normalise(used, shares ? tile.weights() : nullptr, out.log_densities,
+                                    out.winners, out.log_certainties);
 }
 
 /// Before any part has filled the panel's gaps.

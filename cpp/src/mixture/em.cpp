@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/algebra.hpp"
+#include "base/checks.hpp"
 #include "base/progress.hpp"
 #include "mixture/density.hpp"
 
@@ -30,6 +31,18 @@ class Statistics {
   double log_likelihood() const { return sums_[0]; }
   const double* totals() const { return &sums_[1]; }
   const double* of_part(std::size_t index) const { return &sums_[offsets_[index]]; }
+
+  const std::vector<double>& sums() const { return sums_; }
+
+  void set(std::vector<double> sums) {
+    check_size("the shards' statistics", sums.size(), offsets_.back());
+    sums_ = std::move(sums);
+  }
+
+  /// Only the first part has numbers.
+  bool recentre(const Smoothing& smoothing) const {
+    return density_.parts()[0]->recentre(of_part(0), totals(), smoothing);
+  }
 
   /// `fill(tile, place)` leaves the weighted responsibilities in a tile, and returns its
   /// log-likelihood.
@@ -91,6 +104,13 @@ class Statistics {
   std::vector<double> sums_;
 };
 
+double expect(const Density& density, Tile& tile, std::size_t /*place*/) {
+  RowScores scores;
+  density.score(tile, true, scores);
+  return std::transform_reduce(scores.log_densities, scores.log_densities + tile.size(),
+                               tile.weights(), 0.0);
+}
+
 struct Step {
   MixtureParameters next;
   double log_likelihood;
@@ -104,13 +124,15 @@ Step step(const TrainingSet& set, const Selection& selection, const MixtureParam
   const Density density(parameters);
   Statistics statistics(density);
   const auto fill_tile = [&](Tile& tile, std::size_t place) { return fill(density, tile, place); };
-  statistics.gather(set.data(), selection, fill_tile);
-  // Only the first part has numbers.
-  for (int repeats = 0;
-       repeats < 2 &&
-       density.parts()[0]->recentre(statistics.of_part(0), statistics.totals(), set.smoothing());
-       ++repeats) {
-    statistics.gather(set.data(), selection, fill_tile);
+  std::vector<std::vector<double>> earlier;
+  for (int repeats = 0;; ++repeats) {
+    if (selection.shards == nullptr) {
+      statistics.gather(set.data(), selection, fill_tile);
+    } else {
+      statistics.set(selection.shards->ask({parameters, set.smoothing().variances, earlier}));
+      earlier.push_back(statistics.sums());
+    }
+    if (repeats == 2 || !statistics.recentre(set.smoothing())) break;
   }
   // A component that has faded to nothing keeps its last parameters.
   std::vector<double> totals(statistics.totals(), statistics.totals() + density.components());
@@ -151,14 +173,27 @@ std::size_t flat_directions(std::vector<double> covariance, bool is_matrix,
 
 }  // namespace
 
+std::vector<double> answer_question(const Observations& shard, const MixtureQuestion& question,
+                                    Weights weights) {
+  const MixtureParameters& parameters = question.parameters;
+  check_parameters(parameters);
+  check_columns(shard, parameters);
+  check_size("variances", question.variances.size(), parameters.means.columns());
+  const Encoded data(shard, parameters);
+  const Density density(parameters);
+  Statistics statistics(density);
+  for (const std::vector<double>& sums : question.earlier) {
+    statistics.set(sums);
+    statistics.recentre({question.variances, {}, 0});
+  }
+  const Selection all{row_range(0, data.size()), weights, check_weights(weights, data.size())};
+  statistics.gather(data, all,
+                    [&](Tile& tile, std::size_t place) { return expect(density, tile, place); });
+  return statistics.sums();
+}
+
 void climb(const TrainingSet& set, const Selection& selection, double tol, std::size_t max_rounds,
            Climb& state) {
-  const auto expect = [](const Density& density, Tile& tile, std::size_t) {
-    RowScores scores;
-    density.score(tile, true, scores);
-    return std::transform_reduce(scores.log_densities, scores.log_densities + tile.size(),
-                                 tile.weights(), 0.0);
-  };
   std::vector<double>& objectives = state.objectives;
   const auto settled = [&] {
     if (objectives.empty()) return false;

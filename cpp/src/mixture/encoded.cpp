@@ -31,8 +31,17 @@ void for_each_step(const Sequences& sequences, std::size_t index, std::int64_t s
 
 }  // namespace
 
-Encoded::Encoded(const Observations& observations, const MixtureParameters& parameters)
-    : size_(observations.size()) {
+Encoded::Encoded(const Observations& observations, const MixtureParameters& parameters) {
+  assign(observations, parameters);
+}
+
+void Encoded::assign(const Observations& observations, const MixtureParameters& parameters) {
+  size_ = observations.size();
+  numbers_.reset();
+  bits_ = nullptr;
+  number_names_.clear();
+  event_starts_.clear();
+  events_.clear();
   const MixtureForm& form = parameters.form;
   const TableView* table = observations.table();
   if (form.family == Family::markov) {
@@ -40,7 +49,10 @@ Encoded::Encoded(const Observations& observations, const MixtureParameters& para
     if (size_ == 0) fail("X is empty: it has no sequences");
     look_up_steps(*observations.sequences(), parameters);
   } else if (form.family == Family::bernoulli) {
-    bits_ = table != nullptr ? &own_bits_.emplace(*table, form.threshold) : observations.bits();
+    bits_ = observations.bits();
+    if (table != nullptr && own_bits_) own_bits_->assign(*table, form.threshold);
+    if (table != nullptr)
+      bits_ = own_bits_ ? &*own_bits_ : &own_bits_.emplace(*table, form.threshold);
     if (bits_ == nullptr) fail("a Bernoulli mixture takes a table");
   } else {
     if (table == nullptr || table->is_sparse() || table->is_condensed())
@@ -60,7 +72,7 @@ void Encoded::split_columns(const TableView& table, const std::vector<std::int64
     number_names_.push_back(column < table.column_names().size() ? table.column_names()[column]
                                                                  : std::to_string(column));
   }
-  number_copy_ = Matrix(size_, number_names_.size());
+  number_copy_.reshape(size_, number_names_.size());
   event_starts_.assign(1, 0);
   events_.reserve(size_ * (levels.size() - number_names_.size()));
   double* number = number_copy_.data();
@@ -95,6 +107,13 @@ void Encoded::look_up_steps(const Sequences& sequences, const MixtureParameters&
     });
     event_starts_.push_back(events_.size());
   }
+}
+
+void check_columns(const Observations& observations, const MixtureParameters& parameters) {
+  const std::size_t columns = column_count(parameters);
+  if (const TableView* table = observations.table()) check_width(*table, columns);
+  if (const BitTable* bits = observations.bits())
+    check_size("a row of X", bits->columns(), columns);
 }
 
 std::vector<std::int64_t> steps_taken(const Sequences& sequences, std::int64_t states,

@@ -17,8 +17,12 @@ class Encoded {
  public:
   /// Reads the parameters' form and steps alone.
   Encoded(const Observations& observations, const MixtureParameters& parameters);
+  Encoded() = default;
   Encoded(const Encoded&) = delete;
   Encoded& operator=(const Encoded&) = delete;
+
+  /// Reads other observations, in the same memory if that is enough.
+  void assign(const Observations& observations, const MixtureParameters& parameters);
 
   std::size_t size() const { return size_; }
 
@@ -37,7 +41,7 @@ class Encoded {
   void split_columns(const TableView& table, const std::vector<std::int64_t>& levels);
   void look_up_steps(const Sequences& sequences, const MixtureParameters& parameters);
 
-  std::size_t size_;
+  std::size_t size_ = 0;
   Matrix number_copy_;
   std::vector<std::string> number_names_;
   std::optional<Points> numbers_;
@@ -46,6 +50,9 @@ class Encoded {
   std::vector<std::size_t> event_starts_;
   std::vector<std::uint32_t> events_;
 };
+
+/// Requires as many columns as the parameters have.
+void check_columns(const Observations& observations, const MixtureParameters& parameters);
 
 /// The `steps` of a model for some sequences: those that they take, and those `known` already.
 std::vector<std::int64_t> steps_taken(const Sequences& sequences, std::int64_t states,

@@ -36,7 +36,7 @@ class Contest {
 
   void finish(Climb state) {
     const MixtureOptions& options = set_.options();
-    climb(set_, set_.all(), options.tol, options.max_iter, state);
+    climb(set_, set_.whole(), options.tol, options.max_iter, state);
     const bool collapsed = has_collapsed(state.parameters, set_.smoothing());
     if (best_ && std::pair(!collapsed, state.objectives.back()) <=
                      std::pair(!best_->collapsed, best_->objectives.back() + same_objective))
@@ -84,18 +84,15 @@ void finish_most_promising(const TrainingSet& set, const Starts& starts, Contest
       if (other->objectives.back() > best->objectives.back() + 1e-6) best = other;
     }
     // The history carries on only if the sample was everything.
-    if (starts.sample().rows.count < set.all().rows.count)
+    if (starts.sample().rows.count < set.whole().rows.count)
       *best = {std::move(best->parameters), {}, {}, false};
     contest.attempt([&] { contest.finish(std::move(*best)); });
     sound.erase(best);
   }
 }
 
-}  // namespace
-
-MixtureResult fit_mixture(const Observations& observations, const MixtureOptions& options,
-                          Weights weights) {
-  const TrainingSet set(observations, options, weights, true);
+MixtureResult best_fit(const TrainingSet& set) {
+  const MixtureOptions& options = set.options();
   const Starts starts(set);
   Contest contest(set);
   const auto run = [&](std::size_t attempt) {
@@ -110,10 +107,24 @@ MixtureResult fit_mixture(const Observations& observations, const MixtureOptions
   // A given number of starts is kept to.
   for (std::size_t spare = 0;
        options.n_init == 0 && spare < spare_starts && !contest.has_sound_fit(); ++spare) {
-    if (spare > 0 && starts.sample().rows.count < set.all().rows.count) break;
+    if (spare > 0 && starts.sample().rows.count < set.whole().rows.count) break;
     run(spare == 0 ? 0 : brief_starts + spare);
   }
   return contest.result();
+}
+
+}  // namespace
+
+MixtureResult fit_mixture(const Observations& observations, const MixtureOptions& options,
+                          Weights weights) {
+  return best_fit(TrainingSet(observations, options, weights, true));
+}
+
+MixtureResult fit_mixture(const MixtureShards& shards, const Observations& sample,
+                          const MixtureOptions& options, Weights sample_weights) {
+  if (options.form.family == Family::markov) fail("a Markov mixture cannot be fitted in shards");
+  check_positive("the number of shards", shards.summaries.size());
+  return best_fit(TrainingSet(sample, options, sample_weights, true, &shards));
 }
 
 MixtureModel fit_labelled_mixture(const Observations& observations, Span<const Label> classes,

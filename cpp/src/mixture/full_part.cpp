@@ -2,6 +2,7 @@
 // its conditional mean; its marginal density is then the full one over the peak of the gaps' own.
 
 #include <numeric>
+#include <utility>
 
 #include "base/algebra.hpp"
 #include "base/lazy.hpp"
@@ -9,6 +10,8 @@
 
 namespace limner {
 namespace {
+
+constexpr std::size_t most_columns_in_lanes = 256;
 
 class FullPart final : public Part {
  public:
@@ -33,6 +36,12 @@ class FullPart final : public Part {
   void add_log_densities(Tile& tile) const override {
     thread_local Buffer<double> room;
     double* panel = tile.panel();
+    room.room_for(2 * kernels::chunk * columns_);
+    if (tile.size() == 1 && tile.gappy_places().empty() && columns_ <= most_columns_in_lanes) {
+      const double* lanes = lanes_.get([&] { return side_by_side(); }).data();
+      return kernels::for_mixtures().add_gaussian_lanes(panel, {lanes, means_.rows(), columns_},
+                                                        room.data(), tile.shares());
+    }
     for (std::size_t c = 0; c < means_.rows(); ++c) {
       for (const std::size_t place : tile.gappy_places()) {
         double* row = tile.number_rows() + place * stride_;
@@ -45,8 +54,7 @@ class FullPart final : public Part {
       tile.prefetch_next(c, means_.rows());
       kernels::for_mixtures().add_gaussian(panel, tile.shares().rows, columns_,
                                            {means_.row(c), bands_.row(own(c)), log_peaks_[own(c)]},
-                                           room.room_for(2 * kernels::chunk * columns_),
-                                           tile.shares_of(c));
+                                           room.data(), tile.shares_of(c));
     }
   }
 
@@ -152,6 +160,24 @@ class FullPart final : public Part {
     }
   }
 
+  /// The layout of `kernels::GaussianLanes`.
+  Buffer<double> side_by_side() const {
+    using kernels::padding;
+    const std::size_t block = padding * (1 + columns_ * (columns_ + 3) / 2);
+    Buffer<double> lanes(ceil_divide(means_.rows(), padding) * block, 0.0);
+    for (std::size_t c = 0; c < means_.rows(); ++c) {
+      double* out = &lanes[c / padding * block + c % padding];
+      const auto put = [&](double value) { *std::exchange(out, out + padding) = value; };
+      put(log_peaks_[own(c)]);
+      std::for_each(means_.row(c), means_.row(c) + columns_, put);
+      for (std::size_t i = 0; i < columns_; ++i) {
+        const double* row = whiteners_.row(own(c)) + i * columns_;
+        std::for_each(row, row + i + 1, put);
+      }
+    }
+    return lanes;
+  }
+
   /// Writes the conditional means into the gaps. Working from the precision matrix, it takes only
   /// a factorisation of the gaps' size.
   Conditional condition(std::size_t component, Span<const std::size_t> gaps, double* row) const {
@@ -196,6 +222,7 @@ class FullPart final : public Part {
   std::vector<double> log_peaks_;
   Matrix origins_;
   Lazy<Matrix> precisions_;
+  Lazy<Buffer<double>> lanes_;
 };
 
 }  // namespace

@@ -31,12 +31,6 @@ MixtureParameters read_parameters(const ModelState& state) {
   return parameters;
 }
 
-void check_columns(const Observations& observations, std::size_t columns) {
-  if (const TableView* table = observations.table()) check_width(*table, columns);
-  if (const BitTable* bits = observations.bits())
-    check_size("a row of X", bits->columns(), columns);
-}
-
 struct Sums : MixtureTotals {
   Sums operator+(const Sums& other) const {
     return {{weight + other.weight, log_likelihood + other.log_likelihood,
@@ -104,8 +98,12 @@ std::size_t MixtureModel::free_parameters() const {
 
 MixtureTotals MixtureModel::score(const Observations& observations, const MixtureScores& out,
                                   Weights weights) const {
-  check_columns(observations, columns());
-  const Encoded data(observations, parameters());
+  check_columns(observations, parameters());
+  // One row reuses the thread's memory, which a batch should not leave behind.
+  thread_local Encoded row;
+  Encoded batch;
+  Encoded& data = observations.size() == 1 ? row : batch;
+  data.assign(observations, parameters());
   const Density& density = prepared_->density;
   const std::size_t count = components();
   const auto noise = static_cast<double>(parameters().weights.size());

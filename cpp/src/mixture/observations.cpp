@@ -70,23 +70,29 @@ void check_threshold(std::optional<double> threshold) {
 
 }  // namespace
 
-BitTable::BitTable(std::size_t rows, std::size_t columns) : rows_(rows), columns_(columns) {
+void BitTable::clear(std::size_t rows, std::size_t columns) {
+  rows_ = rows;
+  columns_ = columns;
   require_memory(4 * static_cast<double>(rows) * static_cast<double>(words_per_row()),
                  "the table of bits", "drop rare columns");
-  words_.resize(rows * words_per_row());
+  words_.assign(rows * words_per_row(), 0);
 }
 
 BitTable::BitTable(const std::uint8_t* values, std::size_t rows, std::size_t columns,
-                   std::optional<double> threshold)
-    : BitTable(rows, columns) {
+                   std::optional<double> threshold) {
+  clear(rows, columns);
   const TableView shape(static_cast<const double*>(nullptr), rows, columns);
   check_not_empty(shape);
   check_threshold(threshold);
   pack_rows(shape, values, threshold, words_per_row(), words_.data());
 }
 
-BitTable::BitTable(const TableView& table, std::optional<double> threshold)
-    : BitTable(table.rows(), table.columns()) {
+BitTable::BitTable(const TableView& table, std::optional<double> threshold) {
+  assign(table, threshold);
+}
+
+void BitTable::assign(const TableView& table, std::optional<double> threshold) {
+  clear(table.rows(), table.columns());
   check_not_empty(table);
   check_threshold(threshold);
   if (table.is_condensed()) fail("condensed distances are no table of yes and no");

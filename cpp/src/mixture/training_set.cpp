@@ -53,9 +53,12 @@ struct ColumnSums {
   }
 
   void add(const ColumnSums& other) {
+    if (other.weight == 0) return;
+    if (std::isnan(origin)) origin = other.origin;
+    const double shift = other.origin - origin;
     weight += other.weight;
-    sum += other.sum;
-    squares += other.squares;
+    sum += other.sum + other.weight * shift;
+    squares += other.squares + shift * (2 * other.sum + other.weight * shift);
     low = std::min(low, other.low);
     high = std::max(high, other.high);
   }
@@ -90,6 +93,21 @@ std::vector<ColumnSums> sum_columns(const Points& numbers, const Selection& all)
   return columns;
 }
 
+/// A summary has the rows and their weight, and then each column's sums.
+constexpr std::size_t values_per_column = 6;
+
+std::vector<ColumnSums> merged_summaries(const std::vector<std::vector<double>>& summaries,
+                                         std::size_t count) {
+  std::vector<ColumnSums> columns(count);
+  for (const std::vector<double>& summary : summaries) {
+    for (std::size_t column = 0; column < count; ++column) {
+      const double* own = &summary[2 + values_per_column * column];
+      columns[column].add(ColumnSums{own[0], own[1], own[2], own[3], own[4], own[5]});
+    }
+  }
+  return columns;
+}
+
 void check_column(const Encoded& data, std::size_t column, const ColumnSums& sums) {
   const TableView& table = data.numbers()->table();
   if (sums.weight == 0)
@@ -106,10 +124,42 @@ void check_column(const Encoded& data, std::size_t column, const ColumnSums& sum
 
 }  // namespace
 
+std::vector<double> summarise_shard(const Observations& shard, const MixtureForm& form,
+                                    Weights weights) {
+  check_form(form);
+  MixtureParameters blank;
+  blank.form = form;
+  const Encoded data(shard, blank);
+  std::vector<std::size_t> rows;
+  std::vector<double> summary{0, check_weights(weights, data.size())};
+  for (std::size_t row = 0; row < weights.size(); ++row) {
+    if (weights[row] > 0) rows.push_back(row);
+  }
+  const Selection all{weights.empty() ? row_range(0, data.size()) : listed_rows(rows), weights, 0};
+  summary[0] = static_cast<double>(all.rows.count);
+  if (data.numbers() == nullptr) return summary;
+  for (const ColumnSums& own : sum_columns(*data.numbers(), all)) {
+    for (std::size_t row = 0; own.weight > 0 && std::isinf(own.high - own.low) && row < data.size();
+         ++row)
+      check_no_infinity(data.numbers()->table(), row);
+    summary.insert(summary.end(),
+                   {own.origin, own.weight, own.sum, own.squares, own.low, own.high});
+  }
+  return summary;
+}
+
 TrainingSet::TrainingSet(const Observations& observations, const MixtureOptions& options,
-                         Weights weights, bool merge_copies)
+                         Weights weights, bool merge_copies, const MixtureShards* shards)
     : options_(options), blank_(checked_form(observations, options)), data_(observations, blank_) {
   select_rows(observations, weights, merge_copies);
+  whole_ = shards == nullptr ? all_ : Selection{row_range(0, 0), {}, 0, shards};
+  for (std::size_t shard = 0; shards != nullptr && shard < shards->summaries.size(); ++shard) {
+    const std::vector<double>& summary = shards->summaries[shard];
+    const std::size_t numbers = data_.numbers() != nullptr ? data_.numbers()->columns() : 0;
+    check_size("a shard's summary", summary.size(), 2 + values_per_column * numbers);
+    whole_.rows.count += static_cast<std::size_t>(summary[0]);
+    whole_.total += summary[1];
+  }
   if (merge_copies)
     check_cluster_count(options.n_components, data_.size(), weights, "n_components");
   blank_.noise_weight = options.noise ? first_noise_weight : 0;
@@ -146,7 +196,10 @@ void TrainingSet::select_rows(const Observations& observations, Weights weights,
 }
 
 void TrainingSet::describe_numbers() {
-  const std::vector<ColumnSums> columns = sum_columns(*data_.numbers(), all_);
+  const std::vector<ColumnSums> columns =
+      whole_.shards != nullptr
+          ? merged_summaries(whole_.shards->summaries, data_.numbers()->columns())
+          : sum_columns(*data_.numbers(), all_);
   const std::size_t count = columns.size();
   const std::size_t components = options_.n_components;
   const bool matrices = has_matrices(blank_.form);

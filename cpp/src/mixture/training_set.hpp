@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "limner/mixture.hpp"
+#include "limner/shards.hpp"
 #include "mixture/part.hpp"
 
 namespace limner {
@@ -13,6 +13,8 @@ struct Selection {
   RowList rows;
   Weights weights;
   double total;
+  /// If set, the rows lie there, and only their number is known here.
+  const MixtureShards* shards = nullptr;
 };
 
 /// A mixture fit's checked input, and what every start shares.
@@ -20,7 +22,7 @@ class TrainingSet {
  public:
   /// With `merge_copies`, equal rows of bits or categories count as one with their total weight.
   TrainingSet(const Observations& observations, const MixtureOptions& options, Weights weights,
-              bool merge_copies);
+              bool merge_copies, const MixtureShards* shards = nullptr);
 
   const Encoded& data() const { return data_; }
   const MixtureOptions& options() const { return options_; }
@@ -28,6 +30,9 @@ class TrainingSet {
 
   /// The observations that have weight.
   const Selection& all() const { return all_; }
+
+  /// The same, unless those are only a sample of shards.
+  const Selection& whole() const { return whole_; }
 
   /// Parameters of the right shapes, with every component spread like the whole.
   const MixtureParameters& blank() const { return blank_; }
@@ -44,6 +49,7 @@ class TrainingSet {
   std::vector<std::size_t> rows_;
   std::vector<double> merged_weights_;
   Selection all_{};
+  Selection whole_{};
 };
 
 }  // namespace limner

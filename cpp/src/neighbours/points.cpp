@@ -8,18 +8,30 @@
 
 namespace limner {
 
-Points::Points(const TableView& table, const Distance& distance)
-    : table_(table),
-      metric_(distance.metric),
-      rows_{table.values(),
-            table.indices(),
-            table.offsets(),
-            nullptr,
-            nullptr,
-            table.columns(),
-            table.columns(),
-            table.is_single_precision(),
-            table.has_wide_indices()} {
+Points::Points(const TableView& table, const Distance& distance) : table_(table) {
+  point_at(table, distance);
+}
+
+const Points& Points::of_one_row(const TableView& row, const Distance& distance) {
+  thread_local Points points(row);
+  points.point_at(row, distance);
+  return points;
+}
+
+void Points::point_at(const TableView& table, const Distance& distance) {
+  table_ = table;
+  metric_ = distance.metric;
+  rows_ = {table.values(),
+           table.indices(),
+           table.offsets(),
+           nullptr,
+           nullptr,
+           table.columns(),
+           table.columns(),
+           table.is_single_precision(),
+           table.has_wide_indices()};
+  has_blanks_ = false;
+  column_scales_.clear();
   check_not_empty(table);
   if (table.is_condensed()) fail("condensed distances need the metric 'precomputed'");
   if (metric_ == Metric::cosine || metric_ == Metric::correlation) scale_rows();
@@ -36,7 +48,7 @@ void Points::scale_rows() {
   const bool centred = metric_ == Metric::correlation;
   factor_.room_for(size());
   if (centred) offset_.room_for(size());
-  const bool vectorised = !centred && !is_sparse();
+  const bool vectorised = !centred && !is_sparse() && size() > 1;
   const std::vector<double> zero(vectorised ? columns() : 0);
   static const std::vector<Label> zero_labels(Blocks::largest);
 
@@ -58,7 +70,7 @@ void Points::scale_rows() {
   });
   has_blanks_ = blanks > 0;
   rows_.factor = factor_.data();
-  rows_.offset = offset_.data();
+  rows_.offset = centred ? offset_.data() : nullptr;
 }
 
 /// Works in units of the row's largest value, so that no square overflows or underflows.

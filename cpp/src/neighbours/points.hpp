@@ -37,6 +37,9 @@ class Points {
   /// Gower's ranges must be known: see `with_ranges`.
   explicit Points(const TableView& table, const Distance& distance = {});
 
+  /// This thread's own, pointed at one row without allocating. It lasts until the next such call.
+  static const Points& of_one_row(const TableView& row, const Distance& distance);
+
   const TableView& table() const { return table_; }
   const kernels::Rows& rows() const { return rows_; }
   Metric metric() const { return metric_; }
@@ -77,12 +80,13 @@ class Points {
   void load_panel(RowList list, double* panel) const;
 
  private:
+  void point_at(const TableView& table, const Distance& distance);
   void scale_rows();
   void scale_row_carefully(std::size_t row);
 
   TableView table_;
-  Metric metric_;
-  kernels::Rows rows_;
+  Metric metric_ = Metric::euclidean;
+  kernels::Rows rows_{};
   Buffer<double> offset_;
   Buffer<double> factor_;
   std::vector<double> column_scales_;

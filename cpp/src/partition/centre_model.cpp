@@ -80,8 +80,10 @@ struct CentreModel::Prepared {
 
   template <class T>
   void transform(const TableView& table, Span<T> out) const {
-    const Points points = points_of(table);
-    anchors(points.is_sparse()).transform(points, out);
+    check_width(table, centres.columns());
+    const Anchors& layout = anchors(table.is_sparse());
+    if (table.rows() == 1) return layout.transform(Points::of_one_row(table, metric), out);
+    layout.transform(Points(table, metric), out);
   }
 };
 
@@ -113,8 +115,17 @@ ModelState CentreModel::state() const {
 }
 
 void CentreModel::predict(const TableView& table, Span<Label> labels) const {
+  check_size("labels", labels.size(), table.rows());
+  // For one row, measuring every centre exactly is quicker than filtering them.
+  if (table.rows() == 1 && !table.is_sparse()) {
+    check_width(table, centres().columns());
+    const Anchors& layout = prepared_->anchors(false);
+    const Points& row = Points::of_one_row(table, metric());
+    layout.nearest(row, row.all(), labels.data(), nullptr);
+    if (row.is_blank(0)) labels[0] = 0;
+    return;
+  }
   const Points points = prepared_->points_of(table);
-  check_size("labels", labels.size(), points.size());
   prepared_->prepare(points);
   prepared_->blocks_of(points).for_each(
       [&](const Block& block) { prepared_->label(points, block, &labels[block.first]); });

@@ -1,6 +1,7 @@
 #include "limner/exemplar_model.hpp"
 
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "base/checks.hpp"
@@ -63,9 +64,11 @@ struct ExemplarModel::Prepared {
     return index.beats_scanning(4) ? &index : nullptr;
   }
 
-  Points checked_points(const TableView& table) const {
+  /// A batch's points are kept in `room`.
+  const Points& checked_points(const TableView& table, std::optional<Points>& room) const {
     check_width(table, columns);
-    Points points(table, distance);
+    const Points& points =
+        table.rows() == 1 ? Points::of_one_row(table, distance) : room.emplace(table, distance);
     const Metric metric = distance.metric;
     if (is_precomputed()) check_distance_rows(table);
     if (metric == Metric::gower) check_gower_rows(table);
@@ -88,7 +91,8 @@ struct ExemplarModel::Prepared {
   /// Calls `visit(block, labels, distances)` with each block's nearest exemplars, and sums it.
   template <class Visit>
   double sum_nearest(const TableView& table, const Visit& visit) const {
-    const Points points = checked_points(table);
+    std::optional<Points> batch;
+    const Points& points = checked_points(table, batch);
     const TreeIndex* index = tree(points);
     const Anchors* layout =
         index != nullptr || is_precomputed() ? nullptr : &anchors(points.is_sparse());
@@ -99,7 +103,8 @@ struct ExemplarModel::Prepared {
       Label nearest[Blocks::largest];
       double distances[Blocks::largest];
       if (layout != nullptr) layout->nearest(points, row_range(block), nearest, distances);
-      std::vector<double> room(layout != nullptr ? 0 : index != nullptr ? columns : labels.size());
+      thread_local std::vector<double> room;
+      room.resize(layout != nullptr ? 0 : index != nullptr ? columns : labels.size());
       for (std::size_t place = 0; place < block.count; ++place) {
         if (index != nullptr) {
           points.copy_row(block.first + place, room.data());
@@ -120,7 +125,8 @@ struct ExemplarModel::Prepared {
 
   template <class T>
   void transform(const TableView& table, Span<T> out) const {
-    const Points points = checked_points(table);
+    std::optional<Points> batch;
+    const Points& points = checked_points(table, batch);
     if (!is_precomputed()) return anchors(points.is_sparse()).transform(points, out);
     check_size("distances", out.size(), table.rows() * rows.size());
     for (std::size_t row = 0; row < table.rows(); ++row)

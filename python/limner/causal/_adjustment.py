@@ -88,7 +88,7 @@ class BackDoor:
 
 
 def front_door(dag: Dag, observed: Nodes, x: Nodes, y: Nodes) -> Nodes | None:
-    """A minimal set that carries all the effect, with no open back door from x, nor to y given x."""
+    """A minimal set that carries all the effect, with no back door from x, nor to y given x."""
 
     def usable(nodes: Nodes) -> Nodes | None:
         while True:

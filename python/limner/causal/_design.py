@@ -14,7 +14,7 @@ _GLANCE = 20_000
 
 
 class Design:
-    """Straight lines and indicators; then, while `rows` can bear them, squares, products and bends."""
+    """Lines and indicators; then, while `rows` can bear them, squares, products and bends."""
 
     def __init__(self, covariates: list[Column], rows: float) -> None:
         self._terms: list[tuple[Column, float, float]] = []
@@ -72,4 +72,5 @@ class Design:
 def least_squares(features: Floats, targets: Floats, weights: Floats) -> Floats:
     """The coefficients, a row for each target."""
     weighted = features * weights
-    return np.linalg.lstsq(weighted @ features.T, weighted @ targets.T, rcond=1e-11)[0].T
+    solution = np.linalg.lstsq(weighted @ features.T, weighted @ targets.T, rcond=1e-11)[0]
+    return np.asarray(solution.T, np.float64)

@@ -66,7 +66,7 @@ def doubly_robust(
     rng: np.random.Generator,
 ) -> tuple[Estimate, list[str]]:
     """With notes on rows that hardly ever get some treatment."""
-    count, sizes = len(arms.codes), np.bincount(arms.codes, counts, arms.count)
+    count, sizes = len(arms.codes), np.bincount(arms.codes, counts, arms.size)
     total, design = sizes.sum(), Design(covariates, sizes.min())
     if sizes.min() <= design.size and total > 1:
         raise ValueError(
@@ -75,13 +75,13 @@ def doubly_robust(
 
     def targets(rows: Any) -> Any:
         if isinstance(outcome, Arms):
-            return (outcome.codes[rows] == np.arange(outcome.count)[:, None]).astype(float)
+            return (outcome.codes[rows] == np.arange(outcome.size)[:, None]).astype(float)
         return outcome[None, rows] - outcome[0]
 
     rows, weights = _rows_to_model(arms, counts, rng)
     features, taken = (
         design.features(rows, len(rows)),
-        arms.codes[rows] == np.arange(arms.count)[:, None],
+        arms.codes[rows] == np.arange(arms.size)[:, None],
     )
     means = np.vstack(
         [least_squares(features[:, own], targets(rows[own]), weights[own]) for own in taken]
@@ -98,10 +98,10 @@ def doubly_robust(
         block = slice(first, first + _BLOCK)
         codes = arms.codes[block]
         features = design.features(block, len(codes))
-        inverse = (codes == np.arange(arms.count)[:, None]) / np.maximum(
+        inverse = (codes == np.arange(arms.size)[:, None]) / np.maximum(
             _chances(propensity, features), floor
         )
-        scores = (means @ features).reshape(arms.count, -1, len(codes))
+        scores = (means @ features).reshape(arms.size, -1, len(codes))
         scores += inverse[:, None] * (targets(block) - scores)
         flat = scores.reshape(len(means), -1)
         weighted = flat if counts is None else flat * counts[block]
@@ -116,7 +116,7 @@ def doubly_robust(
     )
     draws = rng.multivariate_normal(values, covariance, resamples, "ignore", method="eigh")
     origin = 0 if isinstance(outcome, Arms) else outcome[0]
-    shape = (arms.count, len(means) // arms.count)
+    shape = (arms.size, len(means) // arms.size)
     return Estimate(
         origin + values.reshape(shape), origin + draws.reshape(resamples, *shape)
     ), notes
@@ -125,7 +125,7 @@ def doubly_robust(
 def _rows_to_model(arms: Arms, counts: Any, rng: np.random.Generator) -> tuple[Any, Floats]:
     """A sample of each large arm, weighted to stand for it."""
     parts, weights = [], []
-    for arm in range(arms.count):
+    for arm in range(arms.size):
         rows = np.flatnonzero(arms.codes == arm)
         stands_for = max(len(rows) / _ROWS_TO_MODEL, 1)
         if stands_for > 1:
@@ -154,7 +154,8 @@ def _on_overlap(
             if c.states is None
             for own in [c.values[rows[is_scant[arm]]]]
         ]
-        fact = f"{percent(share)} of the rows, with {listed(ranges, 4)}, hardly ever have {arms.spelt(arm)}"
+        fact = f"{percent(share)} of the rows, with {listed(ranges, 4)}, hardly ever have "
+        fact += arms.spelt(arm)
         if share > _MOST_SCANT_ROWS:
             raise ValueError(f"the effect cannot be estimated: {fact}")
         notes.append(f"{fact}, so their outcome under it is extrapolated.")

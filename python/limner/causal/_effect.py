@@ -101,7 +101,7 @@ def causal_effect(
     result = (
         columns[first].values if columns[first].states is None else Arms.of(columns[first:shown])
     )
-    if arms.count < 2:
+    if arms.size < 2:
         raise ValueError(f"every row has {arms.spelt(0)}, so there is nothing to compare")
     is_modelled = any(column.states is None for column in others)
     is_stratified = estimand.kind == "back-door" and not is_modelled

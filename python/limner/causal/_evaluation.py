@@ -22,7 +22,8 @@ class _Joint:
         self.empty: list[tuple[tuple[Any, ...], Any]] = []
 
     def _sum(self, values: Floats, nodes: Any) -> Floats:
-        return values.sum(axis=tuple(self._axes[node] for node in nodes), keepdims=True)
+        sums: Floats = values.sum(axis=tuple(self._axes[node] for node in nodes), keepdims=True)
+        return sums
 
     def value(self, formula: Formula) -> Floats:
         if formula not in self._known:
@@ -63,8 +64,8 @@ def evaluated(
     weights = np.ones(len(cells)) if counts is None else counts
 
     def totals(values: Any) -> Floats:
-        table = np.bincount(cells, weights * values, np.prod(sizes)).reshape(1, *sizes)
-        return table if numeric is None else table.sum(axis=numeric + 1, keepdims=True)
+        table: Any = np.bincount(cells, weights * values, np.prod(sizes)).reshape(1, *sizes)
+        return np.asarray(table if numeric is None else table.sum(numeric + 1, keepdims=True))
 
     table, origin, unit = totals(1), 0.0, 1.0
     means = errors = np.zeros(1)

@@ -31,7 +31,10 @@ def tested(graph: "CausalGraph", frame: Any, weights: Any) -> pd.DataFrame:
         )
         test = _by_strata if all(column.states for column in own) else _by_residuals
         statistic, freedom = test(
-            *own[:2], own[2:], np.ones(len(own[0].values)) if own_counts is None else own_counts
+            own[0],
+            own[1],
+            own[2:],
+            np.ones(len(own[0].values)) if own_counts is None else own_counts,
         )
         p_values.append(chdtrc(freedom, statistic) if freedom > 0 else 1.0)
     table = pd.DataFrame(claims, columns=["x", "y", "given"]).assign(p_value=np.array(p_values))
@@ -42,8 +45,8 @@ def tested(graph: "CausalGraph", frame: Any, weights: Any) -> pd.DataFrame:
 
 
 def _by_strata(x: Column, y: Column, given: list[Column], weights: Floats) -> tuple[float, float]:
-    """Summed over the strata, from the cells that have rows. Small cells inflate Pearson's statistic
-    and the likelihood ratio in different ways, so this is the lesser of the two."""
+    """Summed over the strata, from the cells that have rows. Small cells inflate Pearson's
+    statistic and the likelihood ratio in different ways, so this is the lesser of the two."""
 
     def totals(*columns: Column) -> tuple[Floats, Floats]:
         """For each row its cell's weight, and its own share of that."""

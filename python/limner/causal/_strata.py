@@ -15,7 +15,7 @@ class Arms(NamedTuple):
 
     columns: list[Column]
     codes: Any
-    count: int
+    size: int
 
     @classmethod
     def of(cls, columns: list[Column]) -> "Arms":
@@ -51,15 +51,15 @@ class Strata:
     ) -> None:
         self._arms, self._covariates = arms, covariates
         self._strata, size = cells_of(covariates, len(arms.codes))
-        shape = (size, arms.count, outcome.count if isinstance(outcome, Arms) else 1)
+        shape = (size, arms.size, outcome.size if isinstance(outcome, Arms) else 1)
         if np.prod(shape, dtype=float) > 2e8:
             raise ValueError(
                 f"{listed([c.name for c in covariates])} make too many strata: {size:,}"
             )
-        cells = self._strata * np.int32(arms.count)
+        cells = self._strata * np.int32(arms.size)
         cells += arms.codes
         if isinstance(outcome, Arms):
-            cells *= outcome.count
+            cells *= outcome.size
             cells += outcome.codes
             sums = np.bincount(cells, counts, np.prod(shape)).reshape(shape).astype(float)
             self.counts, self.squares, self._origin = sums.sum(axis=2, keepdims=True), sums, 0.0

@@ -41,8 +41,8 @@ def parse(text: str) -> Diagram:
     except UnexpectedInput as error:
         place = error.pos_in_stream or 0
         raise ValueError(
-            f"the graph cannot be read near {text[max(place - 15, 0) : place + 15]!r}; write arrows "
-            'as in Z -> X; X <-> Y, and put names with spaces in "double quotes"'
+            f"the graph cannot be read near {text[max(place - 15, 0) : place + 15]!r}; write "
+            'arrows as in Z -> X; X <-> Y, and put names with spaces in "double quotes"'
         ) from None
     diagram = Diagram([], [], [], [])
     _add(tree, diagram)
@@ -61,8 +61,6 @@ def _add(part: Any, diagram: Diagram) -> list[str]:
         return [name]
     ends = [_add(own, diagram) for own in part.children if not isinstance(own, Token)]
     for place, arrow in enumerate(own for own in part.children if isinstance(own, Token)):
-        pairs = [
-            (a, b)[:: -1 if arrow == "<-" else 1] for a in ends[place] for b in ends[place + 1]
-        ]
+        pairs = [(b, a) if arrow == "<-" else (a, b) for a in ends[place] for b in ends[place + 1]]
         (diagram.confounded if arrow == "<->" else diagram.edges).extend(pairs)
     return [name for own in ends for name in own]

@@ -11,9 +11,11 @@ import limner
 from limner._wording import printable
 from limner.cli._describe import describe
 from limner.cli._effect import effect
+from limner.cli._score import score
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(describe)
+app.command()(score)
 app.command()(effect)
 
 

@@ -2,7 +2,7 @@ from typing import Any, Self
 
 from limner import _core, _parameters
 from limner._progress import progress_bar
-from limner._tables import as_table, as_weights
+from limner._tables import as_table, as_weights, is_dask
 from limner.cluster._centres import CentreEstimator
 
 
@@ -79,20 +79,25 @@ class KMeans(CentreEstimator):
         options = _core.KMeansOptions()
         options.max_iter = _parameters.count("max_iter", self.max_iter)
         options.tol = _parameters.not_negative("tol", self.tol)
-        table = as_table(X)
-        weights = as_weights(sample_weight, table.values.shape[0])
-        self._configure(options, table, usual_starts=10)
         with progress_bar(self.verbose, "KMeans") as report:
-            result = _core.fit_kmeans(table.view, options, weights, report)
+            if is_dask(X):
+                from limner.distributed._kmeans import fit_kmeans
+
+                result, table = fit_kmeans(self, X, sample_weight, options, report)
+            else:
+                table = as_table(X)
+                weights = as_weights(sample_weight, table.values.shape[0])
+                self._configure(options, table, usual_starts=10)
+                result = _core.fit_kmeans(table.view, options, weights, report)
         self._set_fit(
             result["model"],
             table.columns,
-            labels_=result["labels"],
             inertia_=result["inertia"],
             n_iter_=len(result["shifts"]),
             converged_=result["converged"],
             shifts_=result["shifts"],
             _precision=table.values.dtype.char,
         )
+        self.labels_ = result["labels"] if "labels" in result else self.predict(X)
         self._warn_of_shortfalls(result, "raise max_iter or tol")
         return self

@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from limner._estimator import Estimator
-from limner._tables import as_weights
+from limner._estimator import Estimator, lazy_on_dask, summed_over_dask
+from limner._tables import as_weights, is_dask
 
 
 class NearestClusterer(ClusterMixin, Estimator):
     metric: str
 
+    @lazy_on_dask
     def predict(self, X: Any) -> NDArray[np.int32]:
         """The label of each row's nearest centre, medoid or fitted row; the first of equals."""
         labels: NDArray[np.int32] = self._fitted_model().predict(self._table_to_score(X).view)
@@ -29,6 +30,7 @@ class NearestClusterer(ClusterMixin, Estimator):
 class PrototypeClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NearestClusterer):
     """Each cluster has one point that stands for it."""
 
+    @lazy_on_dask
     def transform(self, X: Any) -> NDArray[np.floating]:
         """Each row's distance to every cluster's centre or medoid."""
         distances: NDArray[np.floating] = self._fitted_model().transform(
@@ -38,6 +40,8 @@ class PrototypeClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Near
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of X, so that higher is better."""
+        if is_dask(X):
+            return float(summed_over_dask(self, "score", X, sample_weight))
         table = self._table_to_score(X)
         weights = as_weights(sample_weight, table.values.shape[0])
         return -float(self._model.inertia(table.view, weights))

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from limner import _core, _parameters
-from limner._estimator import Estimator, read_only
+from limner._estimator import Estimator, lazy_on_dask, read_only
 from limner._tables import Table, as_floats, as_table, as_weights
 from limner.density import _kernels
 from limner.density._bandwidths import RULES, Floats, bandwidths_by_rule
@@ -101,6 +101,7 @@ class KernelDensity(Estimator):
             old.rows, old.weights, self._kernel, _bandwidth_matrix(bandwidth), old.rtol, old.bounds
         )
 
+    @lazy_on_dask
     def score_samples(self, X: Any) -> Floats:
         """Each row's log density; minus infinity outside the bounds or every kernel's reach."""
         scores: Floats = self._fitted_model().score_samples(self._table_to_score(X).view)

@@ -10,9 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from limner import _core, _parameters
 from limner._columns import Columns
-from limner._estimator import Estimator, read_only
+from limner._estimator import Estimator, lazy_on_dask, read_only, summed_over_dask
 from limner._progress import progress_bar
-from limner._tables import as_floats, as_weights
+from limner._tables import as_floats, as_weights, is_dask
 from limner._warnings import CollapseWarning
 from limner.mixture._criteria import MIXTURE_CRITERIA
 
@@ -48,6 +48,9 @@ class Distribution(Estimator):
 
     def _totals(self, X: Any, sample_weight: Any) -> tuple[float, float, float]:
         """The weight, the log-likelihood, and the log probability of the likeliest components."""
+        if is_dask(X):
+            weight, likelihood, certainty = summed_over_dask(self, "_totals", X, sample_weight)
+            return weight, likelihood, certainty
         data = self._data_to_score(X)
         totals: tuple[float, float, float] = self._model.totals(
             data.view, as_weights(sample_weight, data.rows)
@@ -59,6 +62,7 @@ class Distribution(Estimator):
         """The number of free parameters."""
         return int(self._fitted_model().n_parameters)
 
+    @lazy_on_dask
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """Each observation's log density or log probability."""
         scores: NDArray[np.float64] = self._fitted_model().score_samples(
@@ -126,16 +130,24 @@ class Mixture(Density):
         options.n_init = _parameters.count_or_auto("n_init", self.n_init)
         options.seed = _parameters.seed_from(self.random_state)
         warm = _parameters.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
-        data = self._prepare(X, options, warm)
+        shards = None
+        if is_dask(X):
+            from limner.distributed._mixtures import DistributedMixture
+
+            shards = DistributedMixture(self, X, sample_weight, options)
+        data = self._prepare(X if shards is None else shards.shown, options, warm)
         if warm:
             if len(self.weights_) != options.n_components:
                 raise ValueError(f"warm_start needs n_components to stay {len(self.weights_)}")
             options.start = self._parameters()
             options.previous_objective = getattr(self, "lower_bound_", None)
             data = data._replace(columns=self._columns, label_lists=self._label_lists)
-        weights = as_weights(sample_weight, data.rows)
         with progress_bar(self.verbose, type(self).__name__) as report:
-            result = _core.fit_mixture(data.view, options, weights, report)
+            if shards is None:
+                weights = as_weights(sample_weight, data.rows)
+                result = _core.fit_mixture(data.view, options, weights, report)
+            else:
+                result = shards.fit(data, options, report)
         self._set_fit(
             result["model"],
             data.columns,
@@ -167,11 +179,13 @@ class Mixture(Density):
         """Fit, and give each observation's component."""
         return self.fit(X, sample_weight=sample_weight).predict(X)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> NDArray[np.int32]:
         """Each observation's likeliest component, or -1 for the noise."""
         labels: NDArray[np.int32] = self._fitted_model().predict(self._data_to_score(X).view)
         return labels
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The probability of each component and, in a last column, of any noise."""
         shares: NDArray[np.float64] = self._fitted_model().predict_proba(

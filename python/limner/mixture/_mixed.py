@@ -86,7 +86,7 @@ class MixedModel(Distribution):
             table, lists = as_table(X), {}
         else:
             parts, columns = mixed_columns(X, None, "X")
-            chosen = _chosen_positions(self.categorical, columns.labels)
+            chosen = chosen_positions(self.categorical, columns.labels)
             lists = {
                 str(place): _labels_of(part)
                 for place, part in enumerate(parts)
@@ -155,7 +155,7 @@ def _labels_of(column: Column) -> list[Any]:
     return list({label_text(label): label for label in labels}.values())
 
 
-def _chosen_positions(categorical: Any, names: tuple[str, ...]) -> set[int]:
+def chosen_positions(categorical: Any, names: tuple[str, ...]) -> set[int]:
     if isinstance(categorical, str) and categorical == "all":
         return set(range(len(names)))
     chosen = set()

@@ -8,7 +8,7 @@ from sklearn.utils.validation import column_or_1d
 
 from limner import _core
 from limner._encoding import is_gap
-from limner._estimator import read_only
+from limner._estimator import lazy_on_dask, read_only
 from limner._labels import label_array, ordered_labels
 from limner._tables import as_weights
 from limner.mixture._mixed import MixedModel
@@ -70,11 +70,13 @@ class NaiveBayes(ClassifierMixin, MixedModel):
     def weights_(self) -> NDArray[np.float64]:
         return read_only(np.array(self._parameters().weights))
 
+    @lazy_on_dask
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's likeliest class."""
         classes: NDArray[Any] = self.classes_[self._model.predict(self._data_to_score(X).view)]
         return classes
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The probability of each class."""
         shares: NDArray[np.float64] = self._fitted_model().predict_proba(

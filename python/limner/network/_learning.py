@@ -53,7 +53,8 @@ class _Search:
         self.options = _core.StructureOptions(
             _parameters.one_of("score", score, ("bic", "bdeu")) == "bdeu",
             _parameters.not_negative("prior_rows", prior_rows),
-            *([(self.numbers[a], self.numbers[b]) for a, b in arcs] for arcs in (wanted, banned)),
+            [(self.numbers[a], self.numbers[b]) for a, b in wanted],
+            [(self.numbers[a], self.numbers[b]) for a, b in banned],
             len(self.names)
             if max_parents is None
             else _parameters.count("max_parents", max_parents, 0),

@@ -186,7 +186,7 @@ class BayesianNetwork(Queries):
     def _set_fit(self, *fit: Any, **attributes: Any) -> None:
         super()._set_fit(*fit, **attributes)
         for name in self._CACHES:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         names = self.nodes
         arcs = [(parent, name) for name in names for parent in self.parents(name)]
         if not isinstance(self.edges, list) or set(

@@ -15,7 +15,7 @@ from limner._frames import as_pandas, counts_of
 from limner._wording import listed
 from limner.network._variables import Codes, Variable
 
-Settings = Mapping[Any, Any] | pd.Series | None
+Settings = Mapping[Any, Any] | None
 
 
 class Marginals(Mapping[Any, pd.Series]):

@@ -66,9 +66,9 @@ class Variable:
         if isinstance(column.dtype, pd.CategoricalDtype):
             places, labels = column.array.codes, column.array.categories.tolist()
             if labels == self.states:
-                return places.astype(np.int32)
+                return np.asarray(places, np.int32)
         places, labels = pd.factorize(column)
-        return np.array([*map(self.code, labels), -1], np.int32)[places]
+        return np.array([*map(self.code, labels), -1], np.int32).take(np.asarray(places))
 
 
 def variable_in(column: pd.Series, bins: Any = None) -> tuple[Variable, Codes]:

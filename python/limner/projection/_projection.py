@@ -9,9 +9,9 @@ from sklearn.utils import Tags
 
 from limner import _core, _parameters
 from limner._columns import Columns
-from limner._estimator import Estimator, read_only
+from limner._estimator import Estimator, lazy_on_dask, read_only
 from limner._frames import Coded
-from limner._tables import Table, as_table, as_weights, is_sparse
+from limner._tables import Table, as_table, as_weights, is_dask, is_sparse
 from limner.projection._axes import best_axes, signed
 from limner.projection._moments import Floats, Moments, complete_groups
 from limner.projection._spreads import KINDS, checked_shrinkage
@@ -52,11 +52,18 @@ class InformativeProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, E
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """`y`, or `groups`, has each row's group. A weight counts a row that many times."""
         kind = self._checked_kind()
+        groups = y if groups is None else groups
+        if is_dask(X):
+            from limner.distributed._moments import gathered
+
+            return self._fit_moments(
+                *gathered(X, groups, sample_weight, kind != "pca", "v" not in kind)
+            )
         table = as_table(X)
         rows, columns = table.values.shape
         found = Coded(np.zeros(rows, np.int32), [0])
         if kind != "pca":
-            found = complete_groups(y if groups is None else groups, rows)
+            found = complete_groups(groups, rows)
         weights = as_weights(sample_weight, rows)
         if rows == 1 and columns:
             raise ValueError("a projection needs at least 2 rows, but n_samples=1")
@@ -70,6 +77,7 @@ class InformativeProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, E
     def fit_transform(self, X: Any, y: Any = None, **settings: Any) -> Any:
         return self.fit(X, y, **settings).transform(X)
 
+    @lazy_on_dask
     def transform(self, X: Any) -> Any:
         """Each row's place on the axes."""
         return self._fitted_model().transform(self._table_to_score(X).view)

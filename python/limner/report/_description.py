@@ -9,10 +9,9 @@ import pandas as pd
 
 from limner import _core
 from limner._labels import label_array
-from limner._writing import replacing, write_csv
+from limner._writing import labels_table, replacing, write_csv
 from limner.grouping._model import GroupModel
 from limner.report._evidence import Evidence, evidence_for
-from limner.report._labels_file import labels_table
 from limner.report._outcome import Outcome
 from limner.report._summary import names_of, row_names, summarise
 from limner.subgroups import Subgroups
@@ -73,6 +72,8 @@ class Description:
     @property
     def model(self) -> GroupModel:
         self._outcome.model.names_ = list(self.names)
+        column = self._outcome.roles.row_names
+        self._outcome.model.row_names_ = None if column is None else str(column)
         return self._outcome.model
 
     @property

@@ -40,8 +40,8 @@ def find_reversals(
     the rate of its `event`. `p_value` is adjusted for the number of comparisons tried.
     `weights` is a column name or an array of counts.
 
-    Given a causal `graph`, `causal` says which figure is the effect: "pooled", "adjusted", "both" or
-    "neither", with a `reason`. Without, it is "undecided".
+    Given a causal `graph`, `causal` says which figure is the effect: "pooled", "adjusted", "both"
+    or "neither", with a `reason`. Without, it is "undecided".
     """
     graph = None if graph is None else CausalGraph(graph)
     frame, counts = counts_of(as_pandas(frame, "frame"), weights)

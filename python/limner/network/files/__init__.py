@@ -28,7 +28,7 @@ def read_network(path: Path, encoding: str) -> Contents:
             data.decode(encoding).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         )
         is_hugin = re.search(r"^[ \t]*(net\s*\{|potential\s*\()", text, re.MULTILINE)
-        return (_hugin if is_hugin else _bif).parse(text)
+        return _hugin.parse(text) if is_hugin else _bif.parse(text)
     except Fault as fault:
         raise ValueError(f"{path}, line {fault.line}: {fault.cause}") from None
     except UnicodeError:

@@ -76,7 +76,7 @@ def _add_table(builder: Builder, name: str, parents: list[str], entries: Any, li
             raise Fault(entry.line, f"the table of {name!r} has the row ({setting}) twice")
         table[row], lines[row] = values, entry.line
         given.add(row)
-    for row in np.flatnonzero(lines == 0):
+    for row in np.flatnonzero(lines == 0).tolist():
         places = np.unravel_index(row, [len(own) for own in states] or [1])
         setting = ", ".join(own[place] for own, place in zip(states, places, strict=False))
         raise Fault(line, f"the table of {name!r} lacks the row ({setting})")

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "limner/model_state.hpp"
+#include "limner/table_view.hpp"
+
+namespace limner {
+
+enum class Output : std::uint8_t {
+  label,          ///< The cluster, class or group.
+  probabilities,  ///< Of each of those.
+  log_density,
+  coordinates,  ///< On a projection's axes; for centres and medoids, the distance to each.
+};
+
+/// Scores rows with any saved model that takes rows, whether Python or C++ saved it.
+/// Immutable: copies are cheap and threads may share one.
+///
+/// A row has a number for each of `columns()`: `code_of` a category, or NaN for a gap. Each call
+/// throws `InvalidInput` for a wrong width, a value that the model cannot take, an output that it
+/// lacks, or room of a wrong size.
+///
+/// Scoring one row allocates nothing and takes no lock, on the thread that made the scorer and on
+/// any that has called `prepare_thread`. The exceptions are errors, Bayesian networks, and a row
+/// with over 256 mirror images in a bounded density.
+class Scorer {
+ public:
+  /// Throws as `load_model` does.
+  explicit Scorer(const std::filesystem::path& path);
+  /// Throws `ModelFileError` for a state that is no valid model.
+  explicit Scorer(const ModelState& state);
+
+  /// Sets up this thread's scratch memory, which otherwise its first rows do.
+  void prepare_thread() const;
+
+  const std::string& kind() const;
+  std::size_t columns() const;
+  /// Empty if the model was fitted on an array.
+  const std::vector<std::string>& column_names() const;
+  /// The number that stands for a label in a column of categories. For an unseen label, it is one
+  /// that the model treats as Python does. Booleans are "0" and "1".
+  double code_of(std::size_t column, std::string_view label) const;
+  /// What the labels stand for, for naive Bayes and `describe`; otherwise empty.
+  const std::vector<std::string>& label_names() const;
+
+  /// The values that a row gets; 0 if the model lacks this output.
+  std::size_t width(Output output) const;
+  /// Whether a row takes about a microsecond at most.
+  bool is_quick() const;
+
+  Label predict(Span<const double> row) const;
+  void predict_proba(Span<const double> row, Span<double> out) const;
+  double score_samples(Span<const double> row) const;
+  void transform(Span<const double> row, Span<double> out) const;
+
+  /// The same for a batch, in parallel, with the results row-major.
+  void predict(const TableView& table, Span<Label> out) const;
+  void predict_proba(const TableView& table, Span<double> out) const;
+  void score_samples(const TableView& table, Span<double> out) const;
+  void transform(const TableView& table, Span<double> out) const;
+
+ private:
+  struct Prepared;
+  std::shared_ptr<const Prepared> prepared_;
+};
+
+}  // namespace limner

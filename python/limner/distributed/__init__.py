@@ -1,0 +1,1 @@
+"""Fitting and scoring on Dask arrays and frames. Only statistics leave a partition."""

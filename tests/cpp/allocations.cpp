@@ -1,0 +1,94 @@
+// Counts glibc's allocations while rows are scored. It is a program of its own, as it replaces
+// them.
+
+#include <cmath>
+#include <cstdio>
+#include <thread>
+
+#include "limner/centre_model.hpp"
+#include "limner/exemplar_model.hpp"
+#include "limner/kernel_density.hpp"
+#include "limner/mixture.hpp"
+#include "limner/scorer.hpp"
+#include "saved_models.hpp"
+
+thread_local std::size_t allocations = 0;
+
+extern "C" {
+void* __libc_malloc(std::size_t);
+void* __libc_memalign(std::size_t, std::size_t);
+
+void* malloc(std::size_t size) noexcept {
+  ++allocations;
+  return __libc_malloc(size);
+}
+
+int posix_memalign(void** memory, std::size_t alignment, std::size_t size) noexcept {
+  ++allocations;
+  *memory = __libc_memalign(alignment, size);
+  return *memory == nullptr ? 1 : 0;
+}
+}
+
+using namespace limner;
+
+namespace {
+
+std::vector<ModelState> all_models() {
+  std::vector<ModelState> states = testing::saved_models();
+  Matrix table(3000, 5);
+  std::vector<std::size_t> rows(table.rows());
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    table.data()[i] = 1 + std::sin(static_cast<double>(i * i));
+    rows[i / 5] = i / 5;
+  }
+  states.push_back(CentreModel(table, Metric::cosine).state());
+  for (const Metric metric : {Metric::euclidean, Metric::correlation, Metric::gower})
+    states.push_back(ExemplarModel(table, rows, std::vector<Label>(rows.size()), metric).state());
+  Matrix bounds(2, 5, {0, 0, -9, -9, -9, 9, 9, 9, 9, 9});
+  states.push_back(
+      DensityModel(table, {Kernel::gaussian, Matrix(1, 5, {0.2, 0.2, 0.2, 0.2, 0.3}), 1e-6, bounds})
+          .state());
+  MixtureOptions options;
+  options.n_components = 3;
+  states.push_back(fit_mixture(TableView(table), options).model.state());
+  return states;
+}
+
+std::size_t allocations_in_scoring(const Scorer& scorer, bool takes_gaps) {
+  std::vector<double> row(scorer.columns()), out(10000);
+  const std::size_t before = allocations;
+  for (std::size_t turn = 0; turn < 100; ++turn) {
+    for (std::size_t i = 0; i < row.size(); ++i)
+      row[i] = takes_gaps && (turn >> i) % 2 == 1 ? std::nan("")
+                                                  : static_cast<double>((turn / 3 >> i) % 2);
+    if (scorer.width(Output::label) > 0) scorer.predict(row);
+    if (scorer.width(Output::log_density) > 0) scorer.score_samples(row);
+    if (const std::size_t width = scorer.width(Output::probabilities))
+      scorer.predict_proba(row, {out.data(), width});
+    if (const std::size_t width = scorer.width(Output::coordinates))
+      scorer.transform(row, {out.data(), width});
+  }
+  return allocations - before;
+}
+
+}  // namespace
+
+int main() {
+  bool is_clean = true;
+  for (const ModelState& state : all_models()) {
+    const Scorer scorer(state);
+    if (scorer.columns() == 0 || scorer.kind() == "network") continue;
+    const bool takes_gaps = scorer.kind() == "groups" ||
+                            (scorer.kind() == "mixture" && state.text("family") != "bernoulli");
+    std::size_t count = allocations_in_scoring(scorer, takes_gaps);
+    std::thread([&] {
+      scorer.prepare_thread();
+      count += allocations_in_scoring(scorer, takes_gaps);
+    }).join();
+    std::printf("%s: %zu allocations\n", scorer.kind().c_str(), count);
+    is_clean = is_clean && count == 0;
+  }
+  // Loading the models allocates, so a count of 0 would mean that nothing is counted.
+  return is_clean && allocations > 0 ? 0 : 1;
+}

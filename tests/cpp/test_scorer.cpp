@@ -1,0 +1,114 @@
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "limner/model_file.hpp"
+#include "limner/scorer.hpp"
+#include "model_file/checksum.hpp"
+#include "saved_models.hpp"
+#include "support.hpp"
+
+namespace limner::testing {
+namespace {
+
+/// Returns whether the bytes were a model. If so, it must score or refuse, but never crash.
+bool try_scoring(const std::string& bytes) {
+  try {
+    const Scorer scorer(decode_model(bytes));
+    if (scorer.columns() > 1000) return true;
+    const Matrix rows(20, scorer.columns());
+    std::vector<Label> labels(rows.rows());
+    std::vector<double> scores(rows.rows());
+    if (scorer.width(Output::label) > 0) scorer.predict(rows, labels);
+    if (scorer.width(Output::log_density) > 0) scorer.score_samples(rows, scores);
+  } catch (const ModelFileError&) {
+    return false;
+  } catch (const InvalidInput&) {
+    return true;
+  }
+  return true;
+}
+
+void spoil_array(NamedArray& array, Random& random) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  constexpr double reals[] = {0, -1, 1e-320, 1e-200, 1e200, 1e308, infinity, infinity * 0};
+  constexpr std::int64_t wholes[] = {0,
+                                     1,
+                                     -1,
+                                     7,
+                                     1 << 30,
+                                     0x7FFFFFFF,
+                                     std::int64_t{1} << 62,
+                                     std::numeric_limits<std::int64_t>::max()};
+  std::visit(
+      [&](auto& values) {
+        using Value = typename std::decay_t<decltype(values)>::value_type;
+        if (values.empty() || (random.below(2) == 0 && !array.shape.empty())) {
+          std::size_t size = 1;
+          for (std::size_t& side : array.shape)
+            size *= side = random.below(3) == 0 ? random.below(side + 3) : side;
+          if (size == 0 && array.shape.size() == 2 && random.below(2) == 0)
+            array.shape[array.shape[0] == 0 ? 1 : 0] = std::size_t{1} << (20 + random.below(43));
+          values.resize(size, values.empty() ? Value() : values[0]);
+        } else if constexpr (std::is_same_v<Value, double>) {
+          values[random.below(values.size())] = reals[random.below(8)];
+        } else if constexpr (std::is_integral_v<Value>) {
+          values[random.below(values.size())] = static_cast<Value>(wholes[random.below(8)]);
+        }
+      },
+      array.values);
+}
+
+}  // namespace
+
+TEST_CASE("a scorer gives one row what it gives a batch") {
+  for (const ModelState& state : saved_models()) {
+    const Scorer scorer(state);
+    Matrix rows(3, scorer.columns());
+    std::fill_n(rows.row(1), rows.columns(), 1.0);
+    const Span<const double> row(rows.row(1), rows.columns());
+    std::vector<Label> labels(3);
+    std::vector<double> scores(3);
+    if (scorer.columns() > 0 && scorer.width(Output::label) > 0) {
+      scorer.predict(rows, labels);
+      CHECK(scorer.predict(row) == labels[1]);
+    }
+    if (scorer.columns() > 0 && scorer.width(Output::log_density) > 0) {
+      scorer.score_samples(rows, scores);
+      CHECK(scorer.score_samples(row) == doctest::Approx(scores[1]));
+    }
+  }
+}
+
+TEST_CASE("damage to any model under a valid checksum is refused or harmless") {
+  const char* const words[] = {"gaussian", "bernoulli", "independence", "markov",
+                               "full",     "diag",      "gower",        "precomputed",
+                               "cosine",   "tophat",    "centres",      "mixture"};
+  const char* wanted = std::getenv("LIMNER_FUZZ_TRIALS");
+  const long trials = wanted == nullptr ? 1000 : std::strtol(wanted, nullptr, 10);
+  Random random(0);
+  for (const ModelState& whole : saved_models()) {
+    long accepted = 0;
+    for (long trial = 0; trial < trials; ++trial) {
+      ModelState state = whole;
+      const auto any_of = [&](auto& entries) -> auto& {
+        return std::next(entries.begin(), static_cast<long>(random.below(entries.size())))->second;
+      };
+      for (std::size_t hits = random.below(3); hits > 0; --hits)
+        spoil_array(any_of(state.arrays), random);
+      if (random.below(4) == 0) any_of(state.metadata) = words[random.below(std::size(words))];
+      std::string bytes = encode_model(state);
+      const std::size_t covered = bytes.size() - 4;
+      for (std::size_t hits = random.below(2) * random.below(4); hits > 0; --hits)
+        bytes[random.below(covered)] =
+            static_cast<char>(random.below(2) == 0 ? random.bits() : random.below(4));
+      const std::uint32_t checksum = crc32({bytes.data(), covered});
+      std::memcpy(&bytes[covered], &checksum, 4);
+      accepted += try_scoring(bytes) ? 1 : 0;
+    }
+    CHECK(accepted > trials / 10);
+    CHECK(accepted < trials - trials / 10);
+  }
+}
+
+}  // namespace limner::testing
