@@ -153,7 +153,7 @@ class Scorer:
         return self._score("transform", X) if result is None else result
 
     def _plain_row(self, X: Any) -> list[Any] | None:
-        """A dict's or a list's values as the core takes them, if all its labels are known as text."""
+        """A dict's or a list's values as the core takes them, if it has only known labels."""
         try:
             row = [X[name] for name in self._columns.labels] if type(X) is dict else X
             if self._codes:

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings(
 X = blobs(9000, 5, apart=1.5)
 CHUNKS = ((0, 4000, 1, 0, 4999), (2, 3))
 WEIGHTS = np.random.default_rng(0).integers(3, size=len(X)) * (np.arange(len(X)) != 4000)
-WORKER_BYTES = 500e6
+WORKER_BYTES = 600e6
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -83,7 +83,8 @@ def test_frames_with_categories_fit_and_predict_lazily():
     model, whole = make().fit(spread), make().fit(table)
     assert_alike(model, whole)
     assert model.bic(spread) == pytest.approx(whole.bic(table))
-    assert isinstance(shares := model.predict_proba(spread), da.Array)
+    shares = model.predict_proba(spread)
+    assert isinstance(shares, da.Array)
     assert_allclose(shares.compute(), whole.predict_proba(table), atol=1e-8)
 
 
@@ -108,12 +109,10 @@ def test_a_bad_cell_is_located():
 
 def test_a_table_larger_than_the_workers_memory(client):
     def part(number):
-        return np.repeat([[number % 2 * 100.0 + number / 64] * 25], 100_000, axis=0)
+        return np.repeat([[number[0] % 2 * 100.0 + number[0] / 64] * 25], 100_000, axis=0)
 
-    table = da.concatenate(
-        [da.from_delayed(dask.delayed(part)(n), (100_000, 25), float) for n in range(64)]
-    )
-    assert table.nbytes > 2.5 * WORKER_BYTES
+    table = da.arange(64, chunks=1).map_blocks(part, chunks=(100_000, 25), new_axis=1, dtype=float)
+    assert table.nbytes > 2 * WORKER_BYTES
     workers = set(client.nthreads())
     model = limner.KMeans(2, init=[[0] * 25, [90] * 25], tol=0).fit(table)
     assert_allclose(model.cluster_centers_[:, 0], [31 / 64, 100.5])

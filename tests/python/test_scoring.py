@@ -72,7 +72,8 @@ scorer = limner.Scorer({str(saved(limner.GaussianMixture(3, random_state=0).fit(
 rows = np.random.default_rng(0).normal(size=(2500, 3)) * 4
 def calls(count):
     for row in list(rows[:100]) * (count // 400):
-        scorer.predict(row), scorer.predict_proba(row), scorer.score_samples(row), scorer.predict(row[None])
+        scorer.predict(row), scorer.predict_proba(row), scorer.score_samples(row)
+        scorer.predict(row[None])
     return resource.getrusage(0).ru_maxrss
 before = calls(100_000)
 print(max(calls(100_000) for _ in range(100)) - before)
@@ -128,7 +129,8 @@ def test_the_command_streams(saved, tmp_path):
         (tmp_path / "rows").write_text("a,b,c\n" + lines * copies)
         program = f"""
 import re, sys, limner.cli
-limner.cli.app(['score', {str(model)!r}, {str(tmp_path / "rows")!r}, '-o', '/dev/null'], standalone_mode=False)
+words = ['score', {str(model)!r}, {str(tmp_path / "rows")!r}, '-o', '/dev/null']
+limner.cli.app(words, standalone_mode=False)
 print(re.findall(r'VmHWM:\\s+(\\d+)', open('/proc/self/status').read())[0])"""
         peaks.append(int(run_python("-c", program, OMP_NUM_THREADS="2")))
     assert peaks[1] < 1.25 * peaks[0]

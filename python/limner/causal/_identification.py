@@ -41,10 +41,10 @@ def _factor(graph: Projection, order: list[Any], wanted: Nodes, x: Nodes, y: Nod
     while (ancestors := graph.ancestors(wanted, whole)) != wanted:
         if ancestors == whole:
             raise NotIdentifiable(
-                f"the effect of {listed(in_order(x))} on {listed(in_order(y))} is not identifiable: "
-                f"hidden common causes tie {listed(in_order(whole & x))} to "
-                f"{listed(in_order(wanted))}, which lies downstream, and nothing observed "
-                "parts their influence from the treatment's. Measure such a cause, or a mediator"
+                f"the effect of {listed(in_order(x))} on {listed(in_order(y))} is not "
+                f"identifiable: hidden common causes tie {listed(in_order(whole & x))} to "
+                f"{listed(in_order(wanted))}, which lies downstream, and nothing "
+                "observed parts their influence from the treatment's. Measure one, or a mediator"
             )
         formula = summed(whole - ancestors, [formula])
         whole, own_order = graph.district(wanted, ancestors), [n for n in order if n in ancestors]

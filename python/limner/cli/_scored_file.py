@@ -28,7 +28,7 @@ def scored_chunks(model: Path, file: Path, **reading: Any) -> Iterator[pd.DataFr
         raise ValueError(f"{model} scores sequences, not the rows of a table")
     fitted = json.loads(saved.state.metadata.get("estimator", "{}")).get("fitted", {})
     columns = saved.columns if saved.columns and not saved.columns.are_positions() else None
-    roles = _roles(columns) if columns else {}
+    roles: dict[str, Any] = _roles(columns) if columns else {}
     noted, unscored = set(), 0
     for sheet in read_chunks(
         file, 1 + _CELLS_AT_A_TIME // (10 + saved.model.n_columns), **roles, **reading

@@ -85,7 +85,9 @@ class DistributedKMeans:
         return _merged(self._shards.map(_tally, self._model(centres), measures))
 
     def _draw(self, centres: Floats | None, count: int, rng: Any) -> tuple[Floats, Any, Floats]:
-        seeds = [None if rng is None else int(rng.integers(2**63)) for _ in self._shards.parts]
+        seeds = [
+            None if rng is None else int(rng.integers(2**63)) for _ in range(len(self._shards))
+        ]
         model = None if centres is None else self._model(centres)
         keys, *found = map(
             np.concatenate, zip(*self._shards.map(_drawn, model, count, each=seeds), strict=True)
@@ -118,7 +120,7 @@ class DistributedKMeans:
         if self._metric == "cosine":
             return float(1 - np.sum(mean**2)) / columns
         whole = self._tally(mean, measures=True)
-        return whole.squares / whole.weights[0] / columns
+        return whole.squares / float(whole.weights[0]) / columns
 
     def run(self, start: Floats, tolerance: float, max_iter: int, precision: Any) -> dict[str, Any]:
         centres, shifts, converged = self._unit(start), list[float](), False

@@ -1,31 +1,58 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
+from uuid import uuid4
 
-import dask
-import dask.array
+import dask.array as da
 import numpy as np
 import pandas as pd
 
 from limner import _core
 from limner._tables import as_weights, check_two_dimensions, is_dask
 
+_BOXES = np.empty(0, object)
 
-def _on_shard(
-    function: Callable[..., Any], number: int, shared: Any, part: Any, weights: Any, *own: Any
-) -> Any:
-    """The result in an array of one object. Dask shares out the cores, so the core keeps to one."""
-    weights, box = as_weights(weights, len(part)), np.full(1, None)
+
+def _box(value: Any) -> Any:
+    box = np.empty(1, object)
+    box[0] = value
+    return box
+
+
+def _listed(part: Any) -> list[Any]:
+    """Dask sees the size of what a list holds, and so can spill it."""
+    return [part]
+
+
+def _in_boxes(table: Any) -> Any:
+    """Arrays and frames alike, as an array whose blocks each hold one partition."""
+    if isinstance(table, da.Array):
+        ones, axes = ((1,) * table.numblocks[0],), list(range(1, table.ndim))
+        return table.map_blocks(_listed, chunks=ones, drop_axis=axes, meta=_BOXES)
+    name, table = f"partitions-{uuid4().hex}", table.optimize()
+    layer = {(name, number): (_listed, key) for number, key in enumerate(table.__dask_keys__())}
+    return da.Array({**table.__dask_graph__(), **layer}, name, ((1,) * len(layer),), meta=_BOXES)
+
+
+def _on_shard(function: Any, shared: Any, inputs: list[Any], *boxes: Any, block_id: Any = None) -> Any:
+    """An input is a list by partition, or None for the next of the boxes."""
+    opened = (box[0] for box in boxes)
+    part, weights, *own = (next(opened) if own is None else own[block_id[0]] for own in inputs)
+    weights = as_weights(weights, len(part))
     if not len(part) or (weights is not None and not weights.any()):
-        return box
+        return _box(None)
+    # Dask shares out the cores, so the core keeps to one.
     _core.stay_on_this_thread()
     try:
-        box[0] = function(part, weights, *shared, *own)
+        return _box(function(part, weights, *shared, *own))
     except ValueError as error:
-        raise ValueError(f"in partition {number}: {error}") from None
+        raise ValueError(f"in partition {block_id[0]}: {error}") from None
     finally:
         _core.stay_on_this_thread(False)
-    return box
+
+
+def _length(box: Any) -> Any:
+    return _box(len(box[0]))
 
 
 def _take(part: Any, weights: Any, rows: Any) -> tuple[Any, Any]:
@@ -40,68 +67,49 @@ def joined(parts: Sequence[Any]) -> Any:
     return pd.concat(parts) if isinstance(parts[0], pd.DataFrame) else np.concatenate(parts)
 
 
-def with_whole_rows(X: Any) -> Any:
-    if not isinstance(X, dask.array.Array):
-        return X
-    check_two_dimensions(X.shape, "X")
-    return X.rechunk({1: -1})
-
-
 class Shards:
     """A table's partitions. Each pass computes them anew, unless the table was persisted."""
 
     def __init__(self, X: Any, sample_weight: Any = None) -> None:
-        self._X = with_whole_rows(X)
-        self.parts = list(np.ravel(np.array(self._X.to_delayed(), object)))
+        if isinstance(X, da.Array):
+            check_two_dimensions(X.shape, "X")
+            X = X.rechunk({1: -1})
+        self.parts = _in_boxes(X)
+        self.known_sizes = X.chunks[0] if isinstance(X, da.Array) else (np.nan,) * X.npartitions
         self._weights = self.alongside(sample_weight, "sample_weight")
+
+    def __len__(self) -> int:
+        return len(self.parts)
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
-        sizes = (
-            getattr(self._X, "chunks", [[np.nan]])[0]
-            if isinstance(self._X, dask.array.Array)
-            else [np.nan]
-        )
-        return (
-            tuple(sizes)
-            if not np.isnan(sizes).any()
-            else dask.compute(*map(dask.delayed(len), self.parts))
-        )
+        if np.isnan(self.known_sizes).any():
+            return tuple(self.parts.map_blocks(_length, meta=_BOXES).compute())
+        return tuple(self.known_sizes)
 
-    def alongside(self, values: Any, name: str) -> list[Any]:
+    def alongside(self, values: Any, name: str) -> Any:
         """A value for each row, cut as the table is."""
         if values is None or (not is_dask(values) and np.ndim(values) == 0):
-            return [values] * len(self.parts)
-        if is_dask(values):
-            is_array = isinstance(values, dask.array.Array)
-            values = (
-                values.compute_chunk_sizes() if is_array and np.isnan(values.shape[0]) else values
-            )
-            values = values if is_array else values.to_dask_array(lengths=True)
-        if np.shape(values) != (sum(self.sizes),):
-            raise ValueError(
-                f"{name} has shape {np.shape(values)}, but X has {sum(self.sizes)} rows"
-            )
-        ends = np.cumsum(self.sizes).tolist()
-        values = values if is_dask(values) else np.asarray(values)
-        cuts = [values[end - size : end] for end, size in zip(ends, self.sizes, strict=True)]
-        return cuts if is_dask(values) else [dask.delayed(cut, traverse=False) for cut in cuts]
+            return [values] * len(self)
+        if isinstance(values, da.Array):
+            values = values.copy().compute_chunk_sizes() if np.isnan(values.shape[0]) else values
+        else:
+            values = values.to_dask_array(lengths=True) if is_dask(values) else np.asarray(values)
+        if values.shape != (rows := sum(self.sizes),):
+            raise ValueError(f"{name} has shape {values.shape}, but X has {rows} rows")
+        chunks = (self.sizes,)
+        return _in_boxes(values.rechunk(chunks) if is_dask(values) else da.from_array(values, chunks, name=False))
 
-    def map(
-        self, function: Callable[..., Any], *shared: Any, each: Sequence[Any] | None = None
-    ) -> list[Any]:
+    def map(self, function: Callable[..., Any], *shared: Any, each: Any = None) -> list[Any]:
         """`function(part, weights, *shared)`, or with its own of `each` too, for each partition
         that has weight."""
-        # Dask fuses an array's chains of tasks, so a partition is gone before the next is made.
-        tasks = [
-            dask.delayed(partial(_on_shard, function, number, shared), traverse=False)(
-                part, self._weights[number], *([] if each is None else [each[number]])
-            )
-            for number, part in enumerate(self.parts)
-        ]
-        boxes = dask.array.concatenate([dask.array.from_delayed(t, (1,), object) for t in tasks])
-        found = [result for result in boxes.compute() if result is not None]
-        if not found:
+        # Small inputs travel inside the task. As tasks of their own they would keep it waiting,
+        # while ever more partitions were loaded.
+        inputs = [self.parts, self._weights, *([] if each is None else [each])]
+        task = partial(_on_shard, function, shared, [None if is_dask(own) else own for own in inputs])
+        name = f"limner-{uuid4().hex}"
+        results = da.map_blocks(task, *filter(is_dask, inputs), meta=_BOXES, name=name)
+        if not (found := [result for result in results.compute() if result is not None]):
             raise ValueError("X is empty, or sample_weight is all zero")
         return found
 
@@ -109,9 +117,7 @@ class Shards:
         """Random rows in order, and their weights."""
         starts = np.cumsum([0, *self.sizes])
         rows = np.sort(rng.choice(starts[-1], min(count, starts[-1]), replace=False))
-        own = np.split(rows, rows.searchsorted(starts[1:-1]))
-        parts, weights = zip(
-            *self.map(_take, each=[r - start for r, start in zip(own, starts, strict=False)]),
-            strict=True,
-        )
+        pieces = np.split(rows, rows.searchsorted(starts[1:-1]))
+        own = [piece - start for piece, start in zip(pieces, starts, strict=False)]
+        parts, weights = zip(*self.map(_take, each=own), strict=True)
         return joined(parts), None if weights[0] is None else np.concatenate(weights)
