@@ -31,7 +31,8 @@ bool try_scoring(const std::string& bytes) {
 
 void spoil_array(NamedArray& array, Random& random) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  constexpr double reals[] = {0, -1, 1e-320, 1e-200, 1e200, 1e308, infinity, std::numeric_limits<double>::quiet_NaN()};
+  constexpr double reals[] = {0,     -1,    1e-320,   1e-200,
+                              1e200, 1e308, infinity, std::numeric_limits<double>::quiet_NaN()};
   constexpr std::int64_t wholes[] = {0,
                                      1,
                                      -1,
@@ -46,7 +47,8 @@ void spoil_array(NamedArray& array, Random& random) {
         if (values.empty() || (random.below(2) == 0 && !array.shape.empty())) {
           std::size_t size = 1;
           for (std::size_t& side : array.shape)
-            size *= side = side > 1000 || random.below(3) == 0 ? random.below(side % 1000 + 3) : side;
+            size *= side =
+                side > 1000 || random.below(3) == 0 ? random.below(side % 1000 + 3) : side;
           if (size == 0 && array.shape.size() == 2 && random.below(2) == 0)
             array.shape[array.shape[0] == 0 ? 1 : 0] = std::size_t{1} << (20 + random.below(43));
           values.resize(size, values.empty() ? Value() : values[0]);

@@ -3,7 +3,6 @@ import pickle
 import signal
 from pathlib import Path
 
-import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np

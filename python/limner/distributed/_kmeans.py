@@ -9,7 +9,7 @@ from limner import _core, _parameters
 from limner._frames import largest
 from limner._progress import Report
 from limner._tables import Table, as_table
-from limner.distributed._shards import Shards
+from limner.distributed._shards import Shards, taken
 
 Floats = NDArray[np.float64]
 
@@ -65,7 +65,8 @@ def _drawn(
 
 
 def _first_rows(part: Any, weights: Any) -> Any:
-    return part[:1]
+    """A copy, as a view would keep the whole partition alive."""
+    return taken(part, [0])
 
 
 class DistributedKMeans:

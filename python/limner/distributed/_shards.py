@@ -34,7 +34,9 @@ def _in_boxes(table: Any) -> Any:
     return da.Array({**table.__dask_graph__(), **layer}, name, ((1,) * len(layer),), meta=_BOXES)
 
 
-def _on_shard(function: Any, shared: Any, inputs: list[Any], *boxes: Any, block_id: Any = None) -> Any:
+def _on_shard(
+    function: Any, shared: Any, inputs: list[Any], *boxes: Any, block_id: Any = None
+) -> Any:
     """An input is a list by partition, or None for the next of the boxes."""
     opened = (box[0] for box in boxes)
     part, weights, *own = (next(opened) if own is None else own[block_id[0]] for own in inputs)
@@ -98,15 +100,18 @@ class Shards:
         if values.shape != (rows := sum(self.sizes),):
             raise ValueError(f"{name} has shape {values.shape}, but X has {rows} rows")
         chunks = (self.sizes,)
-        return _in_boxes(values.rechunk(chunks) if is_dask(values) else da.from_array(values, chunks, name=False))
+        return _in_boxes(
+            values.rechunk(chunks) if is_dask(values) else da.from_array(values, chunks, name=False)
+        )
 
     def map(self, function: Callable[..., Any], *shared: Any, each: Any = None) -> list[Any]:
         """`function(part, weights, *shared)`, or with its own of `each` too, for each partition
         that has weight."""
-        # Small inputs travel inside the task. As tasks of their own they would keep it waiting,
-        # while ever more partitions were loaded.
+        # Small inputs travel inside the task, which spares the scheduler a task for each.
         inputs = [self.parts, self._weights, *([] if each is None else [each])]
-        task = partial(_on_shard, function, shared, [None if is_dask(own) else own for own in inputs])
+        task = partial(
+            _on_shard, function, shared, [None if is_dask(own) else own for own in inputs]
+        )
         name = f"limner-{uuid4().hex}"
         results = da.map_blocks(task, *filter(is_dask, inputs), meta=_BOXES, name=name)
         if not (found := [result for result in results.compute() if result is not None]):
