@@ -29,7 +29,8 @@ def stray_note(column: object, strays: Any) -> str:
 def figure(value: float | None) -> str:
     if value is None or value != value:
         return "missing"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    # Four digits go without a comma, as they may be a year.
+    return f"{value:,.0f}" if 9999.5 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def percent(share: float) -> str:

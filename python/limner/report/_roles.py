@@ -12,6 +12,7 @@ from limner._encoding import Column, label_text, numerals
 from limner._frames import Coded, coded, floats_of, holds_numbers, require_columns
 from limner._wording import counted, stray_note
 from limner.reading._numbers import GAPS, is_code
+from limner.report._twins import find_twins
 from limner.subgroups._subgroups import MOST_CATEGORIES
 
 _ROWS_TO_GLANCE_AT = 2000
@@ -67,11 +68,21 @@ def find_roles(
     if namers:
         roles.row_names = max(namers, key=namers.__getitem__)
         del roles.left_out[roles.row_names]
+    _rest_twins(roles, chosen)
     roles.notes += [f"Left out {name}: {why}." for name, why in roles.left_out.items()]
     return roles
 
 
 _IDENTIFIERS, _TEXT = _NAMING = ("it holds identifiers", "it holds text of too many kinds")
+
+
+def _rest_twins(roles: Roles, chosen: Sequence[Any]) -> None:
+    names = [name for name in roles.numbers if name not in roles.passive and name not in chosen]
+    for twin, kept in find_twins([floats_of(_body(roles, name)) for name in names]).items():
+        roles.passive.add(names[twin])
+        roles.notes.append(
+            f"{names[twin]} restates {names[kept]}, so it only describes the groups."
+        )
 
 
 def _body(roles: Roles, name: Any) -> pd.Series:

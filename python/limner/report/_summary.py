@@ -111,7 +111,8 @@ def names_of(outcome: Outcome) -> list[str]:
             rivals = [c for c in labels if set(phrases[c][:length]) == set(own_phrases[:length])]
             if len(rivals) == 1:
                 break
-        name = ", ".join(own_phrases[:length]) or "middling"
+        is_most = 2 * outcome.subgroups.sizes.iloc[code] > outcome.subgroups.sizes.sum()
+        name = ", ".join(own_phrases[:length]) or ("the majority" if is_most else "middling")
         names.append(name if len(rivals) == 1 else f"{name} ({rivals.index(code) + 1})")
     return names
 
