@@ -120,7 +120,8 @@ def counts_of(frame: pd.DataFrame, weights: Any) -> tuple[pd.DataFrame, NDArray[
         counts = as_weights(weights, len(frame))
     except (TypeError, ValueError) as error:
         raise ValueError(str(error).replace("sample_weight", "weights")) from None
-    assert counts is not None
+    if counts is None:
+        return frame, None
     for row in np.flatnonzero(~(np.isfinite(counts) & (counts >= 0))):
         raise ValueError(f"weights must be finite and not negative; row {row} has {counts[row]}")
     if not counts.any():

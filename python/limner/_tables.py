@@ -93,14 +93,15 @@ def as_floats(values: Any, name: str) -> NDArray[Any]:
 
 
 def as_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
+    """Weights that are all 1 become None, so that a seed draws the same rows as without them."""
     if sample_weight is None:
         return None
     weights = as_floats(sample_weight, "sample_weight")
     if weights.ndim == 0:
-        return np.full(rows, weights, dtype=np.float64)
+        weights = np.full(rows, weights)
     if weights.shape != (rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {rows} rows")
-    return np.require(weights, np.float64, ["C", "A"])
+    return None if (weights == 1).all() else np.require(weights, np.float64, ["C", "A"])
 
 
 def check_width(table: Table, expected: int, owner: str) -> None:

@@ -10,7 +10,9 @@ from scipy import integrate
 from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 from sklearn.datasets import load_iris
+from sklearn.exceptions import ConvergenceWarning
 
+import limner
 from limner import CollapseWarning, Gaussian, GaussianMixture, IndependenceMixture, choose_k
 from support import blobs, col, with_gaps
 
@@ -262,3 +264,16 @@ def test_a_gaussians_distances_marginals_and_conditionals():
     )
     with pytest.raises(ValueError, match="column 'z'"):
         model.marginal("z")
+
+
+@pytest.mark.parametrize("start", [{}, {"means_init": [[20.0, 30.0], [30.0, 25.0]]}])
+def test_no_rounds_give_the_start(start, tmp_path):
+    X = blobs(300, 2)
+    model = GaussianMixture(2, max_iter=0, random_state=0, **start).fit(X)
+    limner.save(model, tmp_path / "start.limner")
+    model = limner.load(tmp_path / "start.limner")
+    assert (model.n_iter_, model.lower_bound_, model.converged_) == (0, -np.inf, False)
+    assert_allclose(model.means_, start.get("means_init", model.means_))
+    with pytest.warns(ConvergenceWarning):
+        first = GaussianMixture(2, max_iter=1, n_init=1, random_state=0, **start).fit(X)
+    assert model.score(X) == pytest.approx(first.lower_bound_)

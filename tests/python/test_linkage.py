@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
-from limner import cut_tree, linkage
+from limner import AgglomerativeClustering, DivisiveClustering, cut_tree, linkage
 from support import LINKAGES, METRICS, blobs, col, grid_rows
 
 each_linkage = pytest.mark.parametrize("method", LINKAGES)
@@ -161,6 +161,10 @@ def test_bad_input_is_explained(arguments, settings, complaint):
         linkage(*arguments, **settings)
 
 
-def test_a_square_matrix_passed_as_rows_is_queried():
-    with pytest.warns(UserWarning, match="metric='precomputed'"):
-        linkage(squareform(pdist(blobs(9, 2))))
+@pytest.mark.parametrize(
+    "build", [linkage, AgglomerativeClustering().fit, DivisiveClustering().fit]
+)
+def test_a_square_matrix_passed_as_rows_is_queried(build):
+    with pytest.warns(UserWarning, match="metric='precomputed'") as caught:
+        build(squareform(pdist(blobs(9, 2))))
+    assert caught[0].filename == __file__

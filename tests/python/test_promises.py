@@ -99,6 +99,12 @@ def test_weights_are_repeated_rows(model):
 
 
 @each_model(lambda model: has_fit_parameter(model.make(), "sample_weight"))
+def test_weights_of_one_change_nothing(model):
+    weighted = model.make().fit(X, sample_weight=np.ones(len(X)))
+    assert_equal(scores(weighted, X), scores(model.make().fit(X), X))
+
+
+@each_model(lambda model: has_fit_parameter(model.make(), "sample_weight"))
 @pytest.mark.parametrize("weights", [[1.0] * 5, [-1.0] * 600, [np.nan] * 600, [0.0] * 600])
 def test_bad_weights_are_named(model, weights):
     with pytest.raises(ValueError, match="sample_weight"):

@@ -28,7 +28,7 @@ struct MixtureOptions {
   double alpha = 0.01;
   /// Stop once a round changes the objective by less than this for each observation.
   double tol = 1e-6;
-  std::size_t max_iter = 1000;
+  std::size_t max_iter = 1000;  ///< 0 gives the first start as it is.
   /// Starts to run to the end. 0 means to try several briefly, and go on from the best.
   std::size_t n_init = 0;
   MixtureSeeding seeding = MixtureSeeding::kmeans;

@@ -98,7 +98,7 @@ MixtureResult best_fit(const TrainingSet& set) {
   const auto run = [&](std::size_t attempt) {
     contest.attempt([&] { contest.finish({starts.make(attempt), {}, {}, false}); });
   };
-  if (starts.are_fixed()) {
+  if (starts.are_fixed() || options.max_iter == 0) {
     run(0);
     return contest.result();
   }

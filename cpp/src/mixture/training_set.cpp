@@ -17,7 +17,6 @@ constexpr double first_noise_weight = 0.1;
 
 MixtureParameters checked_form(const Observations& observations, const MixtureOptions& options) {
   check_positive("n_components", options.n_components);
-  check_positive("max_iter", options.max_iter);
   check_not_negative("tol", options.tol);
   check_not_negative("alpha", options.alpha);
   check_not_negative("reg_covar", options.reg_covar.value_or(0));

@@ -1,5 +1,6 @@
 """Distances between rows, and preparing a table for a metric."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -88,3 +89,17 @@ def _mark_nominal(distance: _core.Distance, table: Table) -> None:
     assert table.columns is not None
     assert table.columns.encoding is not None
     distance.nominal = [kind == NOMINAL for kind in table.columns.encoding.kinds]
+
+
+def warn_if_distances(table: Table, distance: _core.Distance, stacklevel: int) -> None:
+    values = table.values
+    if distance.metric == "precomputed" or not isinstance(values, np.ndarray):
+        return
+    if not 2 < len(values) == values.shape[1] or values.diagonal().any():
+        return
+    if values[0].any() and values[0].min() >= 0 and np.allclose(values[:3], values.T[:3], atol=0):
+        warnings.warn(
+            "X looks like a square distance matrix, but is taken as rows of measurements; "
+            "pass metric='precomputed' if it is one",
+            stacklevel=stacklevel,
+        )

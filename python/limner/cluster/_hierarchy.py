@@ -11,7 +11,7 @@ from limner import _core, _parameters
 from limner._estimator import read_only
 from limner._progress import Report, progress_bar
 from limner._tables import Table, as_weights, is_sparse
-from limner.cluster._distances import measured, row_count
+from limner.cluster._distances import measured, row_count, warn_if_distances
 from limner.cluster._nearest import NearestClusterer
 
 
@@ -58,6 +58,7 @@ class TreeClusterer(NearestClusterer):
                 "use X.toarray(), or linkage and cut_tree"
             )
         table, distance = measured(X, self.metric)
+        warn_if_distances(table, distance, stacklevel=5)
         weights = as_weights(sample_weight, row_count(table))
         with progress_bar(self.verbose, type(self).__name__) as report:
             return self._build(table, distance, weights, report), table, distance

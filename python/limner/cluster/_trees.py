@@ -1,6 +1,5 @@
 """Building, cutting and judging hierarchies, as SciPy's linkage matrices."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from limner import _core, _parameters
 from limner._progress import progress_bar
 from limner._tables import Table, as_floats, as_weights
-from limner.cluster._distances import is_vector, measured, row_count
+from limner.cluster._distances import is_vector, measured, row_count, warn_if_distances
 
 
 def linkage(
@@ -93,18 +92,5 @@ def as_tree(Z: ArrayLike) -> _core.Dendrogram:
 
 def _rows_or_distances(X: Any, metric: str) -> tuple[Table, _core.Distance]:
     table, distance = measured(X, "precomputed" if is_vector(X) else metric)
-    values = table.values
-    if distance.metric != "precomputed" and _looks_like_distances(values):
-        warnings.warn(
-            "X looks like a square distance matrix, but is taken as rows of measurements; "
-            "pass metric='precomputed' if it is one",
-            stacklevel=3,
-        )
+    warn_if_distances(table, distance, stacklevel=4)
     return table, distance
-
-
-def _looks_like_distances(values: Any) -> bool:
-    if not isinstance(values, np.ndarray) or not 2 < len(values) == values.shape[1]:
-        return False
-    is_hollow = not values.diagonal().any() and values[0].any() and values[0].min() >= 0
-    return bool(is_hollow and np.allclose(values[:3], values.T[:3], atol=0))

@@ -58,7 +58,7 @@ def _length(box: Any) -> Any:
 
 
 def _take(part: Any, weights: Any, rows: Any) -> tuple[Any, Any]:
-    return taken(part, rows), None if weights is None else weights[rows]
+    return taken(part, rows), np.ones(len(rows)) if weights is None else weights[rows]
 
 
 def taken(part: Any, rows: Any) -> Any:
@@ -125,4 +125,4 @@ class Shards:
         pieces = np.split(rows, rows.searchsorted(starts[1:-1]))
         own = [piece - start for piece, start in zip(pieces, starts, strict=False)]
         parts, weights = zip(*self.map(_take, each=own), strict=True)
-        return joined(parts), None if weights[0] is None else np.concatenate(weights)
+        return joined(parts), as_weights(np.concatenate(weights), sum(map(len, weights)))

@@ -126,7 +126,7 @@ class Mixture(Density):
         options = _core.MixtureOptions()
         options.n_components = _parameters.count("n_components", self.n_components)
         options.tol = _parameters.not_negative("tol", self.tol)
-        options.max_iter = _parameters.count("max_iter", self.max_iter)
+        options.max_iter = _parameters.count("max_iter", self.max_iter, least=0)
         options.n_init = _parameters.count_or_auto("n_init", self.n_init)
         options.seed = _parameters.seed_from(self.random_state)
         warm = _parameters.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
@@ -155,18 +155,18 @@ class Mixture(Density):
             converged_=result["converged"],
             collapsed_=result["collapsed"],
             n_iter_=len(result["objectives"]),
-            lower_bound_=float(result["objectives"][-1]),
+            lower_bound_=float(result["objectives"][-1]) if options.max_iter else -np.inf,
             lower_bounds_=result["objectives"],
             log_likelihoods_=result["log_likelihoods"],
         )
-        if result["collapsed"]:
+        if options.max_iter and result["collapsed"]:
             warnings.warn(
                 "every start collapsed: a component has shrunk onto a few rows or a plane, so the "
                 "likelihood means nothing; use fewer components, or more starts",
                 CollapseWarning,
                 stacklevel=2,
             )
-        elif not result["converged"]:
+        elif options.max_iter and not result["converged"]:
             warnings.warn(
                 f"{type(self).__name__} did not converge within max_iter={self.max_iter}; "
                 "raise max_iter or tol",

@@ -30,7 +30,7 @@ class GaussianMixture(Mixture):
     reg_covar : "auto" or float
         Added to each variance. "auto" is 1e-9 of the column's own, so units do not matter.
     max_iter : int
-        The most rounds in a start. Reaching it unconverged is a warning.
+        The most rounds in a start. Reaching it unconverged is a warning. 0 gives the first start.
     n_init : "auto" or int
         Starts to run to the end. "auto" tries up to six briefly and goes on from the best.
     init_params : "kmeans", "k-means++", "random_from_data" or "random"
