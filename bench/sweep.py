@@ -7,6 +7,7 @@ import argparse
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import geometric_mean
 from typing import Any
@@ -132,10 +133,11 @@ def race(name: str, shape: Shape) -> tuple[float, str]:
     seconds, output = best_time(job.entrants[own], given)
     peers = {}
     for peer in (peer for peer in others if peer not in SLOWER_SETTINGS):
-        try:
-            peers[peer] = best_time(job.entrants[peer], given)
-        except Exception:  # Some refuse a layout, so they get the plain array.
-            peers[peer] = best_time(job.entrants[peer], problem)
+        # A peer that refuses the layout gets the plain array, and one that fails on it is out.
+        for table in (given, problem):
+            with suppress(Exception):
+                peers[peer] = best_time(job.entrants[peer], table)
+                break
     peer = min(peers, key=lambda peer: peers[peer][0])
     lead = peers[peer][0] / seconds
     qualities = [job.quality(problem, found) for found in (output, peers[peer][1])]

@@ -28,7 +28,7 @@ def _gaussian_likelihood(X: Any, fit: Any) -> float:
 
 def _with_start(load: Callable[[], Any], k: int, kind: str) -> tuple[Any, ...]:
     X = load()
-    covariance = np.cov(X.T) if kind == "full" else X.var(axis=0)
+    covariance = np.atleast_2d(np.cov(X.T)) if kind == "full" else X.var(axis=0)
     return X, np.full(k, 1 / k), data.sample(X, k), np.array([covariance] * k)
 
 
@@ -67,7 +67,11 @@ def _onedal(kind: str, problem: Any) -> Run:
             len(weights), maxIterations=ROUNDS, accuracyThreshold=0, covarianceStorage=storage
         )
         fit = em.compute(X, weights[None], means, [np.atleast_2d(one) for one in covariances])
-        return fit.weights[0], fit.means, [np.squeeze(one) for one in fit.covariances]
+        return (
+            fit.weights[0],
+            fit.means,
+            [one if kind == "full" else one[0] for one in fit.covariances],
+        )
 
     return run
 

@@ -129,8 +129,9 @@ def _matrix(values: NDArray[Any], name: str) -> NDArray[Any]:
     flags = values.flags
     if flags.c_contiguous and flags.aligned:
         return values
-    if flags.f_contiguous and flags.aligned and values.dtype == _FLOAT64 and len(values) > 1000:
-        return _core.stack_columns(list(values.T))
+    if flags.f_contiguous and flags.aligned and len(values) > 1000:
+        stack = _core.stack_columns if values.dtype == _FLOAT64 else _core.stack_single_columns
+        return stack(list(values.T))
     return values.copy(order="C")
 
 
@@ -198,13 +199,13 @@ def _plain_pandas_table(X: Any, fitted_on: Columns | None, name: str) -> Table |
     columns = Columns.of(X.columns.tolist())
     if fitted_on is not None and fitted_on.labels != columns.labels:
         return None
-    is_long = len(X) > 1000
-    if is_long and not all(
-        dtype.kind in "fi" and isinstance(dtype, np.dtype) for dtype in X.dtypes
+    # A few rows to score are converted sooner than their types are listed.
+    if (fitted_on is None or len(X) > 1000) and not all(
+        dtype.kind in "fi" and isinstance(dtype, np.dtype) for dtype in set(X.dtypes.to_numpy())
     ):
         return None
     values = X.to_numpy()
-    if values.dtype.kind not in "fi" or not values.size or not (is_long or fitted_on):
+    if values.dtype.kind not in "fi" or not values.size:
         return None
     values = _matrix(as_floats(values, name), name)
     return Table(_core.Table(values, name, columns.labels), values, columns)

@@ -228,3 +228,13 @@ def test_a_model_that_cannot_fit_in_memory_is_refused_with_its_size():
     X = sparse.eye_array(100_000, 5_000_000, format="csr")
     with pytest.raises(MemoryError, match=r"needs 4000\.0 GB.*fewer clusters"):
         KMeans(100_000).fit(X)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_long_table_in_columns_is_converted_exactly(dtype):
+    X = np.random.default_rng(0).normal(size=(1300, 37)).astype(dtype)
+    by_rows, by_columns = (
+        limner.KMeans(5, random_state=0).fit(table) for table in (X, np.asfortranarray(X))
+    )
+    assert by_columns.cluster_centers_.dtype == dtype
+    assert_array_equal(by_columns.cluster_centers_, by_rows.cluster_centers_)

@@ -134,3 +134,15 @@ def test_a_given_start_that_is_locally_best_is_kept():
 def test_bad_settings_are_explained(settings, complaint):
     with pytest.raises(ValueError, match=complaint):
         KMedoids(2, **settings).fit(col(0, 1, 10, 11))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine", "cityblock"])
+@pytest.mark.parametrize("unit", [1, 1e100])
+def test_wide_rows_leave_no_swap_that_gains(metric, unit):
+    X = np.random.default_rng(0).normal(size=(60, 40))
+    model = KMedoids(4, metric=metric, random_state=0).fit(X * unit)
+    distances, medoids = cdist(X * unit, X * unit, metric), list(model.medoid_indices_)
+    assert model.inertia_ == pytest.approx(distances[medoids].min(axis=0).sum())
+    for place in range(4):
+        others = distances[medoids[:place] + medoids[place + 1 :]].min(axis=0)
+        assert np.minimum(distances, others).sum(axis=1).min() >= model.inertia_ * (1 - 1e-9)

@@ -17,6 +17,11 @@ class Dissimilarities {
   /// Checks the whole table. `weights` only keep deleted rows out of Gower's ranges.
   Dissimilarities(const TableView& table, const Distance& distance, Weights weights = {});
 
+  /// Views a square matrix that `pairwise_distances` wrote, and so needs no check.
+  explicit Dissimilarities(const TableView& matrix) : table_(matrix) {
+    distance_.metric = Metric::precomputed;
+  }
+
   const TableView& table() const { return table_; }
   const Distance& distance() const { return distance_; }
   std::size_t size() const { return table_.rows(); }

@@ -2,10 +2,12 @@
 
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "base/checks.hpp"
 #include "base/message.hpp"
+#include "limner/distances.hpp"
 #include "partition/medoid_search.hpp"
 
 namespace limner {
@@ -72,8 +74,37 @@ std::vector<std::size_t> draw_sample(std::size_t rows, Weights weights, std::siz
   return sample;
 }
 
-Solution solve(const Dissimilarities& source, const KMedoidsOptions& options, Weights weights,
+/// A search measures each pair twice or more. Where rows are so wide that their matrix stays in
+/// proportion to the table, it reads them from that instead.
+class SearchedDistances {
+ public:
+  SearchedDistances(const Dissimilarities& source, MedoidMethod method) : source_(source) {
+    constexpr std::size_t fewest_columns = 40;
+    constexpr std::size_t most_rows = 6000;
+    constexpr std::size_t most_tables = 32;
+    const std::size_t rows = source.size();
+    const std::size_t columns = source.points() == nullptr ? 0 : source.points()->row_cost();
+    if (method == MedoidMethod::sampled || columns < fewest_columns ||
+        rows > std::min(most_rows, most_tables * columns))
+      return;
+    matrix_.room_for(rows * rows);
+    pairwise_distances(source.table(), source.table(), source.distance(),
+                       Span<double>(matrix_.data(), rows * rows));
+    stored_.emplace(TableView(matrix_.data(), rows, rows));
+  }
+
+  const Dissimilarities& computed() const { return source_; }
+  const Dissimilarities& fastest() const { return stored_ ? *stored_ : source_; }
+
+ private:
+  const Dissimilarities& source_;
+  Buffer<double> matrix_;
+  std::optional<Dissimilarities> stored_;
+};
+
+Solution solve(const SearchedDistances& distances, const KMedoidsOptions& options, Weights weights,
                std::size_t attempt, const std::vector<std::size_t>& best_so_far) {
+  const Dissimilarities& source = distances.computed();
   Random random(options.seed, attempt);
   const std::size_t size = options.sample_size > 0
                                ? options.sample_size
@@ -88,7 +119,7 @@ Solution solve(const Dissimilarities& source, const KMedoidsOptions& options, We
       sampled ? weights_when_drawn(weights, size) : std::vector<double>();
   const RowList rows = sampled ? listed_rows(sample) : row_range(0, source.size());
 
-  MedoidSet set(source, rows, sampled ? Weights(reweighted) : weights);
+  MedoidSet set(distances.fastest(), rows, sampled ? Weights(reweighted) : weights);
   for (std::size_t cluster = 0; attempt == 0 && cluster < options.start.size(); ++cluster) {
     set.place(sampled ? cluster : options.start[cluster], cluster);
   }
@@ -126,9 +157,10 @@ KMedoidsResult fit_kmedoids(const TableView& table, const KMedoidsOptions& optio
   if (options.sample_size > 0 && options.sample_size < options.n_clusters) {
     fail("sample_size=", options.sample_size, " should be >= n_clusters=", options.n_clusters);
   }
-  Solution best = solve(source, options, weights, 0, {});
+  const SearchedDistances distances(source, options.method);
+  Solution best = solve(distances, options, weights, 0, {});
   for (std::size_t attempt = 1; attempt < attempt_count(options); ++attempt) {
-    Solution solution = solve(source, options, weights, attempt, best.medoids);
+    Solution solution = solve(distances, options, weights, attempt, best.medoids);
     if (solution.cost < best.cost) best = std::move(solution);
   }
   std::vector<Label> numbers(options.n_clusters);
