@@ -61,7 +61,7 @@ def _agrum_queries(kind: str, problem: Problem) -> Run:
 
 def _marginals(problem: Problem) -> Run:
     def answer(given: dict[str, str]) -> Any:
-        return np.concatenate([own.to_numpy() for own in problem.network.marginals(given).values()])
+        return problem.network.marginals(given).to_numpy()
 
     return lambda: [answer(given) for _, given in problem.cases]
 

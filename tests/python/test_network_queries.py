@@ -108,6 +108,7 @@ def test_a_huge_joint_is_refused_with_its_size():
     with pytest.raises(MemoryError, match=r"1\.\d+e\+12 entries"):
         net.query(net.nodes)
     assert [own[1] for own in net.marginals().values()] == [0.25] * 40
+    assert net.marginals().to_numpy().tolist() == [0.75, 0.25] * 40
 
 
 def test_a_tangle_has_marginals_and_estimates():

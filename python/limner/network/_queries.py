@@ -30,6 +30,10 @@ class Marginals(Mapping[Any, pd.Series]):
         values = self._values[self._starts[node] : self._starts[node + 1]]
         return _distribution(values.copy(), self._variables[node].index)
 
+    def to_numpy(self) -> NDArray[np.float64]:
+        """All nodes' probabilities end to end, which is quicker than a Series for each."""
+        return self._values.copy()
+
     def __iter__(self) -> Iterator[Any]:
         return iter(self._numbers)
 
