@@ -1,6 +1,7 @@
 // Gaussians with full or tied covariance. A row with gaps is completed, for each component, with
 // its conditional mean; its marginal density is then the full one over the peak of the gaps' own.
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
@@ -43,14 +44,19 @@ class FullPart final : public Part {
                                                         room.data(), tile.shares());
     }
     for (std::size_t c = 0; c < means_.rows(); ++c) {
-      for (const std::size_t place : tile.gappy_places()) {
-        double* row = tile.number_rows() + place * stride_;
-        tile.shares_of(c)[place] -= condition(c, tile.gaps_at(place), row).log_peak;
-        for (const std::size_t column : tile.gaps_at(place)) {
-          panel[(place / kernels::chunk * columns_ + column) * kernels::chunk +
-                place % kernels::chunk] = row[column];
+      tile.for_each_pattern([&](Span<const std::size_t> gaps, Span<const std::size_t> places) {
+        const Conditional conditional = condition(c, gaps);
+        double* rows = tile.number_rows();
+        for (const std::size_t place : places) {
+          double* row = rows + place * stride_;
+          conditional.fill(row);
+          tile.shares_of(c)[place] -= conditional.log_peak;
+          for (const std::size_t column : gaps) {
+            panel[(place / kernels::chunk * columns_ + column) * kernels::chunk +
+                  place % kernels::chunk] = row[column];
+          }
         }
-      }
+      });
       tile.prefetch_next(c, means_.rows());
       kernels::for_mixtures().add_gaussian(panel, tile.shares().rows, columns_,
                                            {means_.row(c), bands_.row(own(c)), log_peaks_[own(c)]},
@@ -68,20 +74,7 @@ class FullPart final : public Part {
     for (std::size_t c = 0; c < means_.rows(); ++c, statistics += block_size()) {
       const double* shares = tile.shares_of(c);
       double* scatter = statistics + stride_;
-      for (std::size_t i = 0; has_gaps && i < members[c].size(); ++i) {
-        const std::size_t place = members[c][i];
-        const Span<const std::size_t> gaps = tile.gaps_at(place);
-        if (gaps.empty()) continue;
-        const double* root = condition(c, gaps, tile.number_rows() + place * stride_).root;
-        for (std::size_t a = 0; a < gaps.size(); ++a) {
-          for (std::size_t b = 0; b <= a; ++b) {
-            double covariance = 0;
-            for (std::size_t k = a; k < gaps.size(); ++k)
-              covariance += root[k * gaps.size() + a] * root[k * gaps.size() + b];
-            scatter[gaps[a] * stride_ + gaps[b]] += shares[place] * covariance;
-          }
-        }
-      }
+      if (has_gaps) complete_members(tile, c, members[c], scatter);
       kernels::for_mixtures().add_scatter(
           {tile.number_rows(), columns_, stride_, shares, members[c].data(), members[c].size()},
           origins_.row(c), room.room_for(2 * kernels::scatter_batch * stride_), statistics,
@@ -131,15 +124,67 @@ class FullPart final : public Part {
   }
 
   void complete(std::size_t component, Span<const std::size_t> gaps, double* row) const override {
-    condition(component, gaps, row);
+    condition(component, gaps).fill(row);
   }
 
  private:
   /// The gaps' distribution given the rest of a row. Its covariance is `root' * root`.
   struct Conditional {
+    Span<const std::size_t> gaps;
+    Span<const double> mean;
+    const double* precision;
     double log_peak;
     const double* root;
+    double* pull;
+
+    /// Writes the conditional means into a row's gaps.
+    void fill(double* row) const {
+      const std::size_t count = gaps.size();
+      for (const std::size_t column : gaps) row[column] = mean[column];
+      for (std::size_t a = 0; a < count; ++a) {
+        const double* line = precision + gaps[a] * mean.size();
+        double sum = 0;
+        for (std::size_t column = 0; column < mean.size(); ++column)
+          sum += line[column] * (row[column] - mean[column]);
+        pull[a] = sum;
+      }
+      for (std::size_t a = 0; a < count; ++a) {
+        const double step = std::inner_product(pull, pull + a + 1, root + a * count, 0.0);
+        for (std::size_t b = 0; b <= a; ++b) row[gaps[b]] -= root[a * count + b] * step;
+      }
+    }
+
+    void add_covariance(double weight, double* scatter, std::size_t stride) const {
+      for (std::size_t a = 0; a < gaps.size(); ++a) {
+        for (std::size_t b = 0; b <= a; ++b) {
+          double covariance = 0;
+          for (std::size_t k = a; k < gaps.size(); ++k)
+            covariance += root[k * gaps.size() + a] * root[k * gaps.size() + b];
+          scatter[gaps[a] * stride + gaps[b]] += weight * covariance;
+        }
+      }
+    }
   };
+
+  /// Fills the members' gaps, and adds what is uncertain about them to the scatter.
+  void complete_members(Tile& tile, std::size_t component, Span<const std::size_t> members,
+                        double* scatter) const {
+    bool is_member[Tile::most_rows] = {};
+    for (const std::size_t place : members) is_member[place] = true;
+    double* rows = tile.number_rows();
+    tile.for_each_pattern([&](Span<const std::size_t> gaps, Span<const std::size_t> places) {
+      const auto belongs = [&](std::size_t place) { return is_member[place]; };
+      if (std::none_of(places.begin(), places.end(), belongs)) return;
+      const Conditional conditional = condition(component, gaps);
+      double weight = 0;
+      for (const std::size_t place : places) {
+        if (!belongs(place)) continue;
+        conditional.fill(rows + place * stride_);
+        weight += tile.shares_of(component)[place];
+      }
+      conditional.add_covariance(weight, scatter, stride_);
+    });
+  }
 
   std::size_t own(std::size_t component) const { return tied_ ? 0 : component; }
   std::size_t block_size() const { return stride_ * (stride_ + 1); }
@@ -178,9 +223,9 @@ class FullPart final : public Part {
     return lanes;
   }
 
-  /// Writes the conditional means into the gaps. Working from the precision matrix, it takes only
-  /// a factorisation of the gaps' size.
-  Conditional condition(std::size_t component, Span<const std::size_t> gaps, double* row) const {
+  /// From the precision matrix, it takes only a factorisation of the gaps' size. The result lasts
+  /// until this thread's next call.
+  Conditional condition(std::size_t component, Span<const std::size_t> gaps) const {
     const double* precision = precisions_
                                   .get([&] {
                                     Matrix made(whiteners_.rows(), whiteners_.columns());
@@ -189,28 +234,19 @@ class FullPart final : public Part {
                                     return made;
                                   })
                                   .row(own(component));
-    const double* mean = means_.row(component);
     const std::size_t count = gaps.size();
     thread_local Buffer<double> room;
     double* root = room.room_for(count * (count + 1));
-    double* pull = root + count * count;
-    for (const std::size_t column : gaps) row[column] = mean[column];
     for (std::size_t a = 0; a < count; ++a) {
-      const double* line = precision + gaps[a] * columns_;
-      double sum = 0;
-      for (std::size_t column = 0; column < columns_; ++column)
-        sum += line[column] * (row[column] - mean[column]);
-      pull[a] = sum;
-      for (std::size_t b = 0; b < count; ++b) root[a * count + b] = line[gaps[b]];
+      for (std::size_t b = 0; b < count; ++b)
+        root[a * count + b] = precision[gaps[a] * columns_ + gaps[b]];
     }
     const std::optional<double> log_determinant =
         count == 1 ? std::log(*root = 1 / std::sqrt(*root)) : invert_cholesky(root, count);
     if (!log_determinant) fail_singular(component);
-    for (std::size_t a = 0; a < count; ++a) {
-      const double step = std::inner_product(pull, pull + a + 1, root + a * count, 0.0);
-      for (std::size_t b = 0; b <= a; ++b) row[gaps[b]] -= root[a * count + b] * step;
-    }
-    return {-*log_determinant - static_cast<double>(count) * log_two_pi / 2, root};
+    const double log_peak = -*log_determinant - static_cast<double>(count) * log_two_pi / 2;
+    return {
+        gaps, {means_.row(component), columns_}, precision, log_peak, root, root + count * count};
   }
 
   const Matrix& means_;

@@ -50,10 +50,18 @@ class Tile {
   /// tile's arrive during this one's arithmetic.
   void prefetch_next(std::size_t part, std::size_t parts) const;
 
-  /// Where the numbers have gaps: the places of such rows, and each row's columns.
+  /// Where the numbers have gaps: the places of such rows, in no order, and each row's columns.
   const std::vector<std::size_t>& gappy_places();
   Span<const std::size_t> gaps_at(std::size_t place) const {
     return {gap_columns_.data() + gap_starts_[place], gap_starts_[place + 1] - gap_starts_[place]};
+  }
+
+  /// Calls `visit(gaps, places)` for each run of those rows that lack the same columns.
+  template <class Visit>
+  void for_each_pattern(const Visit& visit) {
+    const std::size_t* places = gappy_places().data();
+    for (std::size_t first = 0; first < gappy_places_.size(); first += pattern_sizes_[first])
+      visit(gaps_at(places[first]), Span<const std::size_t>(places + first, pattern_sizes_[first]));
   }
 
   /// Adds values laid out `[row][lane]` to the shares, and the reverse.
@@ -61,6 +69,8 @@ class Tile {
   void copy_by_row(double* values, std::size_t lanes, std::size_t components) const;
 
  private:
+  void sort_by_pattern();
+
   const Encoded* data_ = nullptr;
   RowList rows_{};
   kernels::Shares shares_{};
@@ -73,6 +83,7 @@ class Tile {
   std::vector<std::size_t> gappy_places_;
   std::vector<std::size_t> gap_starts_;
   std::vector<std::size_t> gap_columns_;
+  std::size_t pattern_sizes_[most_rows] = {};  // At the first of each run.
   double weights_[most_rows] = {};
 };
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "base/checks.hpp"
@@ -64,7 +65,26 @@ const std::vector<std::size_t>& Tile::gappy_places() {
     if (gap_columns_.size() > gap_starts_.back()) gappy_places_.push_back(place);
     gap_starts_.push_back(gap_columns_.size());
   }
+  sort_by_pattern();
   return gappy_places_;
+}
+
+void Tile::sort_by_pattern() {
+  // A hash, with the place in its low bits. Patterns that share a hash only make shorter runs.
+  for (std::size_t& key : gappy_places_) {
+    std::size_t hash = 0;
+    for (const std::size_t column : gaps_at(key)) hash = hash * 1000003 + column + 1;
+    key += hash * most_rows;
+  }
+  std::sort(gappy_places_.begin(), gappy_places_.end());
+  for (std::size_t& key : gappy_places_) key %= most_rows;
+  std::size_t first = 0;
+  for (std::size_t index = 0; index < gappy_places_.size(); ++index) {
+    const Span<const std::size_t> own = gaps_at(gappy_places_[index]);
+    const Span<const std::size_t> run = gaps_at(gappy_places_[first]);
+    if (!std::equal(own.begin(), own.end(), run.begin(), run.end())) first = index;
+    pattern_sizes_[first] = index + 1 - first;
+  }
 }
 
 void Tile::add_by_row(const double* values, std::size_t lanes, std::size_t components) const {
