@@ -18,6 +18,7 @@ _LEAST_NOISE = 1e-5
 _FALSE_OUTLIERS = 0.005
 """How many a Gaussian sample of any size is expected to have."""
 _MOST_CLUMPS = 4
+_LEAST_LOOSE_SHARE = 0.05
 
 
 class Fit(NamedTuple):
@@ -154,16 +155,35 @@ def _with_clumps(model: _core.MixtureModel, rows: Floats, fewest: int) -> _core.
         white = np.linalg.solve(np.linalg.cholesky(pooled), filled.T).T
         near = cdist(white, white, "sqeuclidean") < 2 * chdtri(rows.shape[1], 0.01)
         clump = near[near.sum(axis=1).argmax()]
+        shape = pooled
+        if (loose := _loose_clump(filled, np.delete(rows, strays, axis=0), fewest)) is not None:
+            clump, shape = loose, np.cov(filled[loose].T) + pooled
         if clump.sum() < fewest:
             break
         model = with_noise(
             np.r_[weights, clump.sum() / len(rows)],
             np.vstack([means, filled[clump].mean(axis=0)]),
-            np.concatenate([covariances, pooled[None]]),
+            np.concatenate([covariances, shape[None]]),
             rows,
             (~clump).sum() / len(rows),
         )
     return model
+
+
+def _loose_clump(strays: Floats, others: Floats, fewest: int) -> Any:
+    """Marks strays that are too many to be outliers and keep clear of the rest, however wide."""
+    least = max(fewest, _LEAST_LOOSE_SHARE * (len(strays) + len(others)), 3 * strays.shape[1])
+    if len(strays) < least:
+        return None
+    model = sweep(strays, _core.MixtureForm("gaussian", "diag"), (1, 2, 3), 0)
+    labels = model.predict(strays)
+    for label, size in enumerate(np.bincount(labels)):
+        if size >= least:
+            own = strays[labels == label]
+            shape = np.diag(own.var(axis=0) + 1e-12)
+            if is_far(others, own.mean(axis=0), shape, size, 1e-4).all():
+                return labels == label
+    return None
 
 
 def round_mixture(
