@@ -1,14 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <limits>
 #include <vector>
 
+#include "base/infinity.hpp"
 #include "limner/kernel_density.hpp"
 
 namespace limner {
-
-constexpr double log_of_zero = -std::numeric_limits<double>::infinity();
 
 const char* kernel_name(Kernel kernel);
 

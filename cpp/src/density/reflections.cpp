@@ -3,16 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
-#include <limits>
 
 #include "base/checks.hpp"
 #include "base/entries.hpp"
+#include "base/infinity.hpp"
 #include "base/message.hpp"
 
 namespace limner {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr std::size_t most_images = 100000;
 
 }  // namespace

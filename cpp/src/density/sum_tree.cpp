@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/infinity.hpp"
 #include "neighbours/distinct_rows.hpp"
 #include "neighbours/kd_tree.hpp"
 
@@ -14,7 +15,6 @@ using kernels::chunk;
 
 constexpr std::size_t leaf_size = kernels::density_leaf;
 constexpr std::size_t nowhere = ~std::size_t{0};
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The listed rows, with near ones next to each other.
 std::vector<std::size_t> in_kd_order(const Matrix& points, RowList rows) {

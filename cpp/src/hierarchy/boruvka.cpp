@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/disjoint_sets.hpp"
 #include "base/progress.hpp"
 #include "hierarchy/clusters.hpp"
 

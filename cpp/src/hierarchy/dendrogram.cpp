@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/disjoint_sets.hpp"
 #include "base/message.hpp"
 #include "hierarchy/merges.hpp"
 

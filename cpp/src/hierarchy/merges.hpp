@@ -24,29 +24,6 @@ struct Merge {
   }
 };
 
-/// Disjoint sets, each known by its lowest item.
-class DisjointSets {
- public:
-  explicit DisjointSets(std::size_t size) : parent_(size) {
-    for (std::size_t item = 0; item < size; ++item) parent_[item] = item;
-  }
-
-  std::size_t find(std::size_t item) {
-    while (parent_[item] != item) item = parent_[item] = parent_[parent_[item]];
-    return item;
-  }
-
-  /// Returns false if the two were in one set already.
-  bool unite(std::size_t a, std::size_t b) {
-    const Merge roots = Merge::of(0, find(a), find(b));
-    parent_[roots.high] = roots.low;
-    return roots.low != roots.high;
-  }
-
- private:
-  std::vector<std::size_t> parent_;
-};
-
 /// The tree that merges of rows make in this order, with their costs as heights.
 Dendrogram to_dendrogram(const std::vector<Merge>& merges);
 

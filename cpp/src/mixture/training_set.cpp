@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "base/checks.hpp"
+#include "base/infinity.hpp"
 #include "limner/config.hpp"
 #include "neighbours/distinct_rows.hpp"
 
 namespace limner {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double default_regularisation = 1e-9;
 constexpr double first_noise_weight = 0.1;
 

@@ -3,12 +3,12 @@
 #include <limits>
 #include <utility>
 
+#include "base/infinity.hpp"
+
 namespace limner {
 namespace {
 
 using kernels::chunk;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 using Keyed = std::pair<double, std::size_t>;
 

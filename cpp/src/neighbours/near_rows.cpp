@@ -1,5 +1,6 @@
 #include "neighbours/near_rows.hpp"
 
+#include "base/infinity.hpp"
 #include "base/progress.hpp"
 
 namespace limner {
@@ -16,7 +17,6 @@ void insert(Span<Neighbour> list, const Neighbour& neighbour) {
 }  // namespace
 
 std::vector<Neighbour> near_rows(const Dissimilarities& source, RowList rows, std::size_t count) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   constexpr std::size_t widest = 128;
   std::vector<Neighbour> near(rows.count * count, {infinity, 0});
   const std::size_t width = source.strip_width(widest);

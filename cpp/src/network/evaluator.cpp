@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cfenv>
 #include <cmath>
-#include <limits>
 
+#include "base/infinity.hpp"
 #include "base/progress.hpp"
 
 namespace limner {
@@ -12,7 +12,6 @@ namespace {
 
 using kernels::Ring;
 
-constexpr double log_of_zero = -std::numeric_limits<double>::infinity();
 constexpr std::size_t blocks_between_polls = 1 << 12;
 
 }  // namespace

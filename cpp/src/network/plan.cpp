@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/disjoint_sets.hpp"
 #include "base/message.hpp"
 #include "limner/config.hpp"
 #include "network/prepared.hpp"
@@ -30,21 +31,6 @@ std::vector<bool> relevant_nodes(const Network& network, const Request& request,
   }
   return is_relevant;
 }
-
-class Components {
- public:
-  explicit Components(std::size_t count) : roots_(count) {
-    std::iota(roots_.begin(), roots_.end(), 0);
-  }
-  std::size_t of(std::size_t item) {
-    while (roots_[item] != item) item = roots_[item] = roots_[roots_[item]];
-    return item;
-  }
-  void join(std::size_t a, std::size_t b) { roots_[of(a)] = of(b); }
-
- private:
-  std::vector<std::size_t> roots_;
-};
 
 }  // namespace
 
@@ -104,18 +90,18 @@ std::vector<Scope> Plan::choose_sources(const Network& network) {
   };
   // What the evidence parts from the targets matters only if it could make that impossible.
   const std::size_t count = nodes.size(), wanted = 2 * count;
-  Components components(request.goal == Goal::joint ? wanted + 1 : 0);
+  DisjointSets components(request.goal == Goal::joint ? wanted + 1 : 0);
   for (std::size_t node = 0; request.goal == Goal::joint && node < count; ++node) {
     if (!is_relevant[node]) continue;
-    for_each_open(node, [&](std::size_t open) { components.join(open, count + node); });
+    for_each_open(node, [&](std::size_t open) { components.unite(open, count + node); });
     if (request.sights[node] != Sight::never && !network.prepared().is_positive[node])
-      components.join(count + node, wanted);
+      components.unite(count + node, wanted);
   }
-  for (const std::size_t target : request.targets) components.join(target, wanted);
+  for (const std::size_t target : request.targets) components.unite(target, wanted);
   std::vector<Scope> scopes;
   for (std::size_t node = 0; node < count; ++node) {
     if (!is_relevant[node] || (is_cut[node] && request.sights[node] == Sight::always)) continue;
-    if (request.goal == Goal::joint && components.of(count + node) != components.of(wanted))
+    if (request.goal == Goal::joint && components.find(count + node) != components.find(wanted))
       continue;
     sources.push_back({node, is_cut[node], 0});
     Scope& scope = scopes.emplace_back();

@@ -1,10 +1,10 @@
 #include "partition/medoid_set.hpp"
 
 #include <cmath>
-#include <limits>
 #include <optional>
 #include <utility>
 
+#include "base/infinity.hpp"
 #include "base/progress.hpp"
 #include "neighbours/probes.hpp"
 
@@ -12,8 +12,6 @@ namespace limner {
 namespace {
 
 using kernels::Standing;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 int triangle_power_of(Metric metric) {
   if (metric == Metric::gower || metric == Metric::precomputed) return 0;

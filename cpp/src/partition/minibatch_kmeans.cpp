@@ -1,10 +1,10 @@
 #include "limner/minibatch_kmeans.hpp"
 
-#include <limits>
 #include <numeric>
 #include <utility>
 
 #include "base/checks.hpp"
+#include "base/infinity.hpp"
 #include "base/message.hpp"
 #include "base/progress.hpp"
 #include "base/random.hpp"
@@ -17,7 +17,6 @@ namespace limner {
 namespace {
 
 constexpr std::size_t default_random_starts = 3;
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 // Random streams: low numbers are the starts', and each step has its own after these.
 constexpr std::uint64_t sampling_stream = std::uint64_t{1} << 62;

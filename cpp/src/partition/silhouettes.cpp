@@ -1,8 +1,8 @@
-#include <limits>
 #include <numeric>
 #include <utility>
 
 #include "base/checks.hpp"
+#include "base/infinity.hpp"
 #include "base/message.hpp"
 #include "base/progress.hpp"
 #include "limner/cluster_quality.hpp"
@@ -10,8 +10,6 @@
 
 namespace limner {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The rows sorted by cluster, and what each has learnt of its distances, by position.
 class Ledger {
