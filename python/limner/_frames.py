@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from limner import _core
-from limner._labels import ordered_labels, plain
+from limner._labels import ordered_labels, plain, whole_as_int
 from limner._tables import as_frame, as_weights, check_two_dimensions, is_sparse
 from limner._wording import listed
 
@@ -70,7 +70,7 @@ def coded(values: Any) -> Coded:
     if (small := _small_codes(values, is_categorical)) is not None:
         return small
     codes, found = pd.factorize(values, sort=is_categorical)
-    seen = [_whole(plain(label)) for label in found]
+    seen = [whole_as_int(plain(label)) for label in found]
     labels = seen if is_categorical else ordered_labels(seen)
     code_of = {label: code for code, label in enumerate(labels)}
     return Coded(np.array([*map(code_of.get, seen), -1], np.int32)[codes], labels)
@@ -98,11 +98,7 @@ def _small_codes(values: Any, is_categorical: bool) -> Coded | None:
     labels = values.dtype.categories[used] if is_categorical else used.astype(values.dtype)
     if not is_used.all():
         codes = np.append(is_used.cumsum() - 1, -1).astype(np.int32)[codes]
-    return Coded(codes, [_whole(plain(label)) for label in labels])
-
-
-def _whole(label: Any) -> Any:
-    return int(label) if isinstance(label, float) and label.is_integer() else label
+    return Coded(codes, [whole_as_int(plain(label)) for label in labels])
 
 
 def _own(values: Any) -> Any:

@@ -21,6 +21,10 @@ def plain(label: Any) -> Any:
     return label.item() if isinstance(label, np.generic) else label
 
 
+def whole_as_int(label: Any) -> Any:
+    return int(label) if isinstance(label, float) and label.is_integer() else label
+
+
 def ordered_labels(labels: Iterable[Any]) -> list[Any]:
     """The labels that are not gaps: sorted, if they can be."""
     known = [plain(label) for label in labels if not is_gap(label)]

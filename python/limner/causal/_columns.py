@@ -1,6 +1,6 @@
 """The columns that a causal question uses, as states or as numbers."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,5 +81,6 @@ def cells_of(columns: Sequence[Column], rows: int) -> tuple[Any, int]:
     return cells, size
 
 
-def spelt(columns: Sequence[Column], row: Any) -> str:
-    return ", ".join(f"{c.name}={(c.states or [])[c.values[row]]}" for c in columns)
+def spelt(cell: Iterable[tuple[Column, Any]]) -> str:
+    """From columns, each with the code of a state."""
+    return ", ".join(f"{c.name}={(c.states or [])[code]}" for c, code in cell)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from limner._wording import listed
-from limner.causal._columns import Column, Floats
+from limner.causal._columns import Column, Floats, spelt
 from limner.causal._estimand import Chance, Conditional, Estimand, Formula
 from limner.causal._strata import Estimate
 
@@ -103,11 +103,7 @@ def evaluated(
 
 def _never_seen(joint: _Joint, columns: list[Column]) -> str:
     cells = [
-        ", ".join(
-            f"{c.name}={(c.states or [])[code]}"
-            for c, code in zip(columns, cell, strict=True)
-            if c.name in given
-        )
+        spelt((c, code) for c, code in zip(columns, cell, strict=True) if c.name in given)
         for given, is_empty in joint.empty
         for cell in np.argwhere(is_empty)[:6]
     ]

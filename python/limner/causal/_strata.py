@@ -31,9 +31,7 @@ class Arms(NamedTuple):
 
     def spelt(self, arm: int) -> str:
         codes = np.unravel_index(arm, [len(column.states or ()) for column in self.columns])
-        return spelt(
-            [c._replace(values=[code]) for c, code in zip(self.columns, codes, strict=True)], 0
-        )
+        return spelt(zip(self.columns, codes, strict=True))
 
 
 class Estimate(NamedTuple):
@@ -79,14 +77,17 @@ class Strata:
         if not len(empty):
             return None
         named = [
-            f"{spelt(self._covariates, np.argmax(self._strata == stratum)) or 'the table'} never "
-            f"has {self._arms.spelt(arm)}"
+            f"{self._spelt(stratum) or 'the table'} never has {self._arms.spelt(arm)}"
             for stratum, arm in empty[:6]
         ]
         more = f"; and {counted(len(empty) - 6, 'more such case')}" if len(empty) > 6 else ""
         return "; ".join(named) + more, self.counts[
             np.unique(empty[:, 0])
         ].sum() / self.counts.sum()
+
+    def _spelt(self, stratum: int) -> str:
+        row = np.argmax(self._strata == stratum)
+        return spelt((column, column.values[row]) for column in self._covariates)
 
     def keep_overlap(self) -> None:
         self.is_kept = self.counts.all(axis=(1, 2))

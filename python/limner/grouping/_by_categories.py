@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from limner import _core
+from limner._frames import largest
 from limner.grouping import _mixtures
 from limner.grouping._grouping import Grouping, fewest_rows, separations_of
 from limner.grouping._scales import Floats, Scale
@@ -25,8 +26,7 @@ class CategorySearch:
         self._form = _core.MixtureForm("independence", levels=levels)
 
     def natural(self) -> Grouping:
-        fewest = fewest_rows(len(self._rows))
-        sizes = [size for size in _mixtures.SIZES if size == 1 or size * fewest < len(self._rows)]
+        sizes = _mixtures.sizes_for(len(self._rows), fewest_rows(len(self._rows)))
         return self._grouped(self._best_of(sizes))
 
     def exactly(self, count: int, natural: Grouping) -> Iterator[Grouping]:
@@ -38,7 +38,7 @@ class CategorySearch:
         """Around the commonest combinations of answers."""
         patterns, counts = np.unique(np.nan_to_num(sample, nan=-1), axis=0, return_counts=True)
         if len(patterns) >= count:
-            common = patterns[np.argsort(-counts, kind="stable")[:count]]
+            common = patterns[largest(counts, count)]
             mixture = classes_around(common, self._levels)
             yield replace(self._grouped(mixture, count), method="segments")
 

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from limner import _core
 from limner.grouping import _mixtures
 from limner.grouping._grouping import Grouping, fewest_rows, separations_of
-from limner.grouping._scales import Floats, Scale, jittered, plan_of, wild_rows
+from limner.grouping._scales import Floats, Scale, jittered, plan_of, wild_rows, without_spikes
 from limner.grouping._valleys import Rows, by_fisher_axis, merged
 
 _COVARIANCES = ("full", "tied")
@@ -56,7 +56,7 @@ class NumberSearch:
         options = _core.KMeansOptions()
         options.configure(count, "euclidean", False, 10, [], self._seed)
         # Spikes are values like any other here, as nothing depends on valleys.
-        scales = [replace(scale, spikes=()) for scale in self._scales]
+        scales = without_spikes(self._scales)
         rows = plan_of(scales).apply(sample)
         filled, columns = np.nan_to_num(rows), np.arange(len(scales))
         is_inlier = natural.labels(sample) != _core.OUTLIER
@@ -99,7 +99,7 @@ class NumberSearch:
             centred = np.nan_to_num(rows - origin)
             projection = _core.ProjectionModel(origin, _leading_axes(centred, axes))
             rows = projection.transform(centred + origin)
-        sizes = [size for size in _mixtures.SIZES if size == 1 or size * self._fewest < len(rows)]
+        sizes = _mixtures.sizes_for(len(rows), self._fewest)
         scales = [self._scales[column] for column in columns]
         found = []
         for covariance in _COVARIANCES:

@@ -10,7 +10,7 @@ from limner import _core
 from limner.grouping._scales import Floats
 from limner.grouping._valleys import Rows
 
-SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16)
+_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16)
 """The numbers of components to try. Too many do no harm, as they are joined again."""
 
 _MOST_NOISE = 0.25
@@ -24,6 +24,10 @@ _LEAST_LOOSE_SHARE = 0.05
 class Fit(NamedTuple):
     model: _core.MixtureModel
     log_likelihood: float
+
+
+def sizes_for(rows: int, fewest: int) -> list[int]:
+    return [size for size in _SIZES if size == 1 or size * fewest < rows]
 
 
 def fit(rows: Floats, form: _core.MixtureForm, size: int, seed: int, **settings: Any) -> Fit:
@@ -143,8 +147,6 @@ def with_noise(
 
 def _with_clumps(model: _core.MixtureModel, rows: Floats, fewest: int) -> _core.MixtureModel:
     """A small group far from the rest passes for noise. Give each such clump a component."""
-    from scipy.spatial.distance import cdist
-
     for _ in range(_MOST_CLUMPS):
         strays: Rows = np.flatnonzero(model.predict(rows) < 0)
         if len(strays) < fewest:
@@ -152,12 +154,10 @@ def _with_clumps(model: _core.MixtureModel, rows: Floats, fewest: int) -> _core.
         weights, means, covariances = parts_of(model)
         pooled = np.tensordot(weights, covariances, 1) / weights.sum()
         filled = model.impute(rows[strays])
-        white = np.linalg.solve(np.linalg.cholesky(pooled), filled.T).T
-        near = cdist(white, white, "sqeuclidean") < 2 * chdtri(rows.shape[1], 0.01)
-        clump = near[near.sum(axis=1).argmax()]
-        shape = pooled
-        if (loose := _loose_clump(filled, np.delete(rows, strays, axis=0), fewest)) is not None:
-            clump, shape = loose, np.cov(filled[loose].T) + pooled
+        if (clump := _loose_clump(filled, np.delete(rows, strays, axis=0), fewest)) is not None:
+            shape = np.cov(filled[clump].T) + pooled
+        else:
+            clump, shape = _tight_clump(filled, pooled), pooled
         if clump.sum() < fewest:
             break
         model = with_noise(
@@ -168,6 +168,15 @@ def _with_clumps(model: _core.MixtureModel, rows: Floats, fewest: int) -> _core.
             (~clump).sum() / len(rows),
         )
     return model
+
+
+def _tight_clump(strays: Floats, pooled: Floats) -> Any:
+    """Marks the most strays that lie within a usual group's reach of one of them."""
+    from scipy.spatial.distance import cdist
+
+    white = np.linalg.solve(np.linalg.cholesky(pooled), strays.T).T
+    near = cdist(white, white, "sqeuclidean") < 2 * chdtri(strays.shape[1], 0.01)
+    return near[near.sum(axis=1).argmax()]
 
 
 def _loose_clump(strays: Floats, others: Floats, fewest: int) -> Any:

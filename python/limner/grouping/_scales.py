@@ -1,6 +1,6 @@
 """Bringing columns of numbers to a common scale, on which ties and skew make no false groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,13 +25,17 @@ class Scale:
     spikes: tuple[float, ...] = ()
 
 
-def plan_of(scales: list[Scale], with_spikes: bool = True) -> _core.ColumnPlan:
-    spikes = np.full((max(len(s.spikes) for s in scales) * with_spikes, len(scales)), np.nan)
-    for column, scale in enumerate(scales if with_spikes else ()):
+def plan_of(scales: list[Scale]) -> _core.ColumnPlan:
+    spikes = np.full((max(len(s.spikes) for s in scales), len(scales)), np.nan)
+    for column, scale in enumerate(scales):
         spikes[: len(scale.spikes), column] = scale.spikes
     return _core.ColumnPlan(
         [s.knee for s in scales], [s.shift for s in scales], [s.scale for s in scales], spikes
     )
+
+
+def without_spikes(scales: list[Scale]) -> list[Scale]:
+    return [replace(scale, spikes=()) for scale in scales]
 
 
 def learn_scale(column: Floats) -> Scale:

@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from limner import _core, _parameters
 from limner._encoding import NOMINAL, NUMBER, Column, Encoding, kind_of, label_text
 from limner._estimator import read_only
-from limner._labels import label_array, ordered_labels
+from limner._labels import label_array, ordered_labels, whole_as_int
 from limner._tables import as_table, encoded_table, mixed_columns
 from limner.mixture import _numbers
 from limner.mixture._base import Data, Distribution
@@ -146,10 +146,7 @@ def _is_category(column: Column) -> bool:
 
 
 def _labels_of(column: Column) -> list[Any]:
-    found = ordered_labels(column.factors[0])
-    labels = [
-        int(label) if isinstance(label, float) and label.is_integer() else label for label in found
-    ]
+    labels = list(map(whole_as_int, ordered_labels(column.factors[0])))
     if not labels and len(column.values):
         raise ValueError(f"column {column.name!r} of X has no values, only gaps; drop it")
     return list({label_text(label): label for label in labels}.values())

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from limner._frames import largest
 from limner.projection._moments import Floats, Moments
 from limner.projection._spreads import Terms, terms_of, whitened_covariances, whitener_of
 
@@ -74,7 +75,7 @@ def _starts(
         return
     yield _leading(between, count)
     # Each group's own axes, where it is much narrower or wider than the rest.
-    for group in np.argsort(-shares, kind="stable")[:_GROUPS_THAT_START]:
+    for group in largest(shares, _GROUPS_THAT_START):
         sizes, vectors = np.linalg.eigh(own[group])
         yield vectors[:, np.argsort(-abs(np.log(sizes)), kind="stable")[:count]]
         yield np.linalg.qr(np.hstack([_leading(gains, count - 1), vectors[:, :1]]))[0]

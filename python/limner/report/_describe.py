@@ -144,8 +144,8 @@ def _sources(
         for names in (roles.numbers, roles.categories)
     )
     own_scales = [scales[roles.numbers.index(name)] for name in numbers]
-    if not chosen and len(distinct := _not_redundant(roles, categories)) < len(categories):
-        categories = distinct
+    if not chosen:
+        categories = _not_redundant(roles, categories)
     levels = [len(roles.categories[name].labels) for name in categories]
     sources = []
     if numbers:

@@ -4,6 +4,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from limner._frames import largest
 from limner.grouping._valleys import Separation, by_fisher_axis
 from limner.report._outcome import Outcome
 
@@ -51,10 +52,10 @@ def evidence_for(outcome: Outcome) -> Evidence:
 
 
 def _between_given_groups(outcome: Outcome) -> dict[tuple[int, int], Separation]:
-    rows, space = outcome.sample(_ROWS), outcome.subgroups._space
-    values = (space.filled[rows] - space.moments.mean) * space.moments.inverse_deviations
+    rows = outcome.sample(_ROWS)
+    values = outcome.subgroups._space.standardised(rows)
     measure, codes = by_fisher_axis(values[:, :_MOST_COLUMNS]), outcome.groups.codes[rows]
     sizes = np.bincount(codes)
-    largest = [g for g in np.argsort(-sizes, kind="stable")[:_MOST_GIVEN_GROUPS] if sizes[g] >= 5]
-    members = {int(group): np.flatnonzero(codes == group) for group in sorted(largest)}
+    chosen = [g for g in largest(sizes, _MOST_GIVEN_GROUPS) if sizes[g] >= 5]
+    members = {int(group): np.flatnonzero(codes == group) for group in sorted(chosen)}
     return {(a, b): measure(members[a], members[b]) for a, b in combinations(members, 2)}

@@ -9,7 +9,7 @@ from limner._frames import Coded
 from limner.grouping._consensus import Consensus
 from limner.grouping._grouping import Grouping
 from limner.grouping._model import GroupModel
-from limner.grouping._scales import Floats, Scale, plan_of
+from limner.grouping._scales import Floats, Scale, plan_of, without_spikes
 from limner.report._roles import Roles
 from limner.subgroups import Subgroups
 from limner.subgroups._measured import Measured
@@ -95,7 +95,7 @@ class _TypedSubgroups(Subgroups):
     def _scaled(self) -> Measured:
         if not any(scale.knee for scale in self._scales):
             return self._numbers
-        scaled = plan_of(self._scales, with_spikes=False).apply(self._values)
+        scaled = plan_of(without_spikes(self._scales)).apply(self._values)
         return Measured(self._number_names, scaled, self._groups)
 
     @cached_property

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from limner import _wording, plot
 from limner._encoding import label_text
-from limner._frames import Coded
+from limner._frames import Coded, largest
 from limner.network import BayesianNetwork
 from limner.plot._network import natural_size
 from limner.plot._style import group_colour
@@ -160,7 +160,7 @@ def _distributions(outcome: Outcome, colours: list[str]) -> list[dict[str, Any]]
         totals = counts.sum(axis=1)
         bars = [
             (labels[code], totals[code] / len(rows), pieces(counts[code], max(totals.max(), 1)))
-            for code in np.sort(np.argsort(-totals, kind="stable")[:_MOST_BARS])
+            for code in np.sort(largest(totals, _MOST_BARS))
         ]
         found.append({"name": name, "missing": (places[rows] < 0).mean(), "bars": bars})
     return found

@@ -36,7 +36,6 @@ class Roles:
     """Numbers and categories that describe groups, but do not define them unless chosen."""
     numerals: set[Any] = field(default_factory=set)
     """Numbers among which there was text or infinity."""
-    left_out: dict[Any, str] = field(default_factory=dict)
     has_totals: bool = False
     notes: list[str] = field(default_factory=list)
 
@@ -54,22 +53,22 @@ def find_roles(
     roles = Roles(frame.drop(columns=list(ignore)), has_totals=_ends_in_totals(frame))
     if roles.has_totals:
         roles.notes.append(f"Left out row {frame.index[-1]}, which holds totals.")
-    namers = {}
+    left_out, namers = {}, {}
     for name in list(roles.frame):
         if name in category:
             _take_as_category(roles, name)
         elif (why := _assign(roles, name, name in chosen)) is not None:
             if name in chosen:
                 raise ValueError(f"column {name!r} cannot define groups: {why}")
-            roles.left_out[name] = why
+            left_out[name] = why
             glance = _glance(_body(roles, name))
             if why in _NAMING and glance.nunique() > 0.9 * len(glance):
                 namers[name] = (not holds_numbers(glance), glance.nunique())
     if namers:
         roles.row_names = max(namers, key=namers.__getitem__)
-        del roles.left_out[roles.row_names]
+        del left_out[roles.row_names]
     _rest_twins(roles, chosen)
-    roles.notes += [f"Left out {name}: {why}." for name, why in roles.left_out.items()]
+    roles.notes += [f"Left out {name}: {why}." for name, why in left_out.items()]
     return roles
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from limner import _core
 from limner._encoding import is_gap, label_text
-from limner._frames import Coded
+from limner._frames import Coded, largest
 from limner._wording import listed
 from limner.report._dependencies import dependencies
 from limner.report._evidence import Evidence
@@ -32,7 +32,7 @@ _ROWS_TO_GLANCE_AT = 20_000
 def summarise(outcome: Outcome, names: list[str], evidence: Evidence) -> dict[str, Any]:
     roles, subgroups = outcome.roles, outcome.subgroups
     sizes = subgroups.sizes.to_numpy()
-    detailed = set(np.argsort(-sizes, kind="stable")[:MOST_DETAILED_GROUPS])
+    detailed = set(largest(sizes, MOST_DETAILED_GROUPS))
     reversals, notes = notable_reversals(outcome)
     if logged := [n for n, scale in zip(roles.numbers, outcome.scales, strict=True) if scale.knee]:
         notes.insert(0, f"Compared {listed(logged)} on a log scale, because of skew.")
@@ -177,7 +177,7 @@ def _silhouette(outcome: Outcome) -> float | None:
     rows, space = outcome.sample(_ROWS_TO_RATE), outcome.subgroups._space
     if not 1 < len(np.unique(outcome.groups.codes[rows])) < len(rows):
         return None
-    values = (space.filled[rows] - space.moments.mean) * space.moments.inverse_deviations
+    values = space.standardised(rows)
     if outcome.by is None and outcome.defining[0] in space.names:
         values = values[:, [space.names.index(name) for name in outcome.defining]]
     return silhouette_score(values, outcome.groups.codes[rows])
@@ -204,7 +204,7 @@ def _correlations(outcome: Outcome) -> list[dict[str, Any]]:
         return []
     overall = np.nan_to_num(outcome.subgroups._scaled.correlations()[2])
     x, y = np.nonzero(np.triu(abs(overall) > max(0.2, 3 / np.sqrt(len(outcome.labels))), 1))
-    strongest = np.argsort(-abs(overall[x, y]), kind="stable")[:_MOST_LISTED]
+    strongest = largest(abs(overall[x, y]), _MOST_LISTED)
     return [{"x": names[x[i]], "y": names[y[i]], "r": overall[x[i], y[i]]} for i in strongest]
 
 

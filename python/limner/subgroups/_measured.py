@@ -80,6 +80,10 @@ class Measured:
         deviations: Floats = (self.means - self.overall) / np.where(spread > 0, spread, np.inf)
         return deviations
 
+    def standardised(self, rows: Any) -> Floats:
+        values: Floats = (self.filled[rows] - self.moments.mean) * self.moments.inverse_deviations
+        return values
+
     def correlations(self) -> tuple[Floats, Floats, Floats]:
         """Within each group, over the rows that have both values; those rows; and overall."""
         counts, moments = self._pair_counts, self.moments

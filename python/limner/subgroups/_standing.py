@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from limner import _core
+from limner.grouping._mixtures import mixture_of
 from limner.projection._moments import Floats
 from limner.projection._spreads import shrunk
 from limner.subgroups._measured import Measured
@@ -32,11 +32,8 @@ class Standing:
 
     def log_densities(self, group: int) -> Floats:
         """Of every row, under one group, with its share. Gaps are integrated out."""
-        parameters = _core.MixtureParameters()
-        parameters.form, parameters.weights = _core.MixtureForm("gaussian", "full"), [1.0]
-        parameters.means = self._means[group, None]
-        parameters.covariances = self._covariances[group].reshape(1, -1)
-        densities = _core.MixtureModel(parameters).score_samples(self._values)
+        gaussian = mixture_of(np.ones(1), self._means[group, None], self._covariances[group])
+        densities = gaussian.score_samples(self._values)
         densities += np.log(self._shares[group])
         return densities
 

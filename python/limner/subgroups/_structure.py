@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from limner._frames import Coded
+from limner._frames import Coded, largest
 from limner.projection._attributes import information_of_sets
 from limner.projection._moments import Floats, Moments
 from limner.subgroups._measured import Measured
@@ -62,7 +62,7 @@ def telling_combinations(names: list[Any], values: Floats, groups: Coded) -> lis
         Measured(names, np.log(values[:, positive].copy()), groups) if len(positive) > 1 else None
     )
     found = []
-    for pair_codes in combinations(np.argsort(-moments.weights, kind="stable")[:8], 2):
+    for pair_codes in combinations(largest(moments.weights, 8), 2):
         first, second = sorted(map(int, pair_codes))
         if moments.weights[[first, second]].min() < 10:
             continue
