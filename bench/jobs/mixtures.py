@@ -37,7 +37,7 @@ def _from_start(module: str, kind: str, problem: Any, rounds: int = ROUNDS) -> A
     return import_module(module).GaussianMixture(
         len(weights),
         covariance_type=kind,
-        tol=0,
+        tol=1e-300,  # oneDAL cannot be kept going once a round changes nothing.
         reg_covar=REGULARISATION,
         max_iter=rounds,
         init_params="random_from_data",

@@ -116,6 +116,10 @@ void bind_mixture(py::module_& module) {
       }));
   py::class_<OwnedSequences>(module, "Sequences")
       .def(py::init<Array<std::int32_t>, Array<std::int64_t>>());
+  module.def("inverses_of", [](const Array<double>& matrices, const char* name) {
+    Matrix given = matrix_of(matrices);
+    return array_from(run_released([&] { return inverses_of(std::move(given), name); }));
+  });
   module.attr("NOISE_TAIL") = noise_tail;
   bind_parameters(module);
   bind_mixture_model(module);

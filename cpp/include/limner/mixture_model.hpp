@@ -66,6 +66,10 @@ struct MixtureParameters {
   std::vector<std::int64_t> steps;
 };
 
+/// Precisions from covariances, or the reverse: the inverse of each row, a row-major square matrix.
+/// Throws `InvalidInput`, under `name`, unless each is symmetric and positive definite.
+Matrix inverses_of(Matrix matrices, const char* name);
+
 /// Room for the results that are wanted, a value or a row for each observation.
 struct MixtureScores {
   Span<double> log_densities;

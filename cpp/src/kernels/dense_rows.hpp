@@ -19,6 +19,12 @@ LIMNER_INLINE size_t row_or_last(const RowList& list, size_t place) {
   return row_at(list, smaller(place, list.count - 1));
 }
 
+/// Where vector `v` of a group of rows from `first` starts in a panel's first column.
+LIMNER_INLINE size_t panel_offset(size_t first, size_t v, size_t columns) {
+  const size_t row = first + v * double_lanes;
+  return row / chunk * chunk * columns + row % chunk;
+}
+
 template <class Value, bool Scaled>
 class DenseReader {
  public:

@@ -25,10 +25,15 @@ LIMNER_INLINE Doubles exp_of_negative(Doubles x) {
   const Doubles whole = shifted - shifter;
   const Doubles rest = xsimd::fnma(whole, Doubles(1.9082149292705877e-10),
                                    xsimd::fnma(whole, Doubles(0.6931471803691238), x));
-  Doubles series(inverse_factorial(Degree));
+  // The even and the odd terms run side by side, which halves the wait for each result.
+  const Doubles square = rest * rest;
+  Doubles halves[2];
   LIMNER_UNROLL
-  for (int power = Degree - 1; power >= 0; --power)
-    series = xsimd::fma(series, rest, Doubles(inverse_factorial(power)));
+  for (int power = Degree; power >= 1; --power) {
+    const Doubles term(inverse_factorial(power));
+    halves[power % 2] = power > Degree - 2 ? term : xsimd::fma(halves[power % 2], square, term);
+  }
+  const Doubles series = xsimd::fma(xsimd::fma(halves[0], rest, halves[1]), rest, Doubles(1.0));
   const Doubles scale =
       xsimd::bitwise_cast<double>(xsimd::bitwise_cast<std::uint64_t>(shifted) << 52);
   return xsimd::select(x > Doubles(vanishing), series * scale, Doubles(0.0));

@@ -9,7 +9,9 @@
 #include "kernels/distance_tile.hpp"
 #include "kernels/gaussians.hpp"
 #include "kernels/kernel_sums.hpp"
+#include "kernels/member_moments.hpp"
 #include "kernels/nearest_point.hpp"
+#include "kernels/panel_moments.hpp"
 #include "kernels/reductions.hpp"
 #include "kernels/responsibilities.hpp"
 #include "kernels/rough_sums.hpp"
@@ -26,8 +28,13 @@ namespace {
 
 constexpr MixtureTable mixture_table = [] {
   MixtureTable table{};
+  table.start_shares = start_shares;
   table.normalise = normalise;
-  table.select_shares = select_shares;
+  table.trim_shares = trim_shares;
+  table.list_shares = list_shares;
+  table.prepare_diagonal = prepare_diagonal;
+  table.add_panel_scatter = add_panel_scatter;
+  table.add_panel_moments = add_panel_moments;
   table.all_finite = all_finite;
   table.add_gaussian = add_gaussian;
   table.add_gaussian_lanes = add_gaussian_lanes;
@@ -46,6 +53,7 @@ constexpr NetworkTable network_table{contract, contract_lanes, rescale, count_sh
 constexpr Table make_table() {
   Table table{};
   table.name = LIMNER_KERNELS_NAME;
+  table.double_lanes = double_lanes;
   table.mixture = &mixture_table;
   table.network = &network_table;
   table.add_kernels = add_kernels;

@@ -232,6 +232,7 @@ struct NetworkTable;
 
 struct Table {
   const char* name;
+  std::size_t double_lanes;
   const MixtureTable* mixture;
   const NetworkTable* network;
 

@@ -6,12 +6,20 @@
 
 namespace limner::kernels {
 
+constexpr double log_two_pi = 1.8378770664093454836;
+
 /// A tile's values by `[component][row]`: first log densities, then responsibilities.
 struct Shares {
   double* values;
   std::size_t components;
   std::size_t rows;  ///< Padded to a whole chunk; for `normalise`, perhaps 1.
   std::size_t stride;
+};
+
+/// A component's shares in all, and how many of them are large enough to keep.
+struct Trimmed {
+  double weight;
+  std::size_t members;
 };
 
 /// A whitener is stored in bands of this many rows: `[band][column, up to the band's end][row]`.
@@ -50,6 +58,25 @@ struct Members {
   std::size_t count;
 };
 
+/// A panel without gaps, and each of its rows' share in one component.
+struct SharedPanel {
+  const double* values;
+  std::size_t columns;
+  std::size_t rows;
+  const double* shares;
+};
+
+/// Rows of up to this many columns have kernels of their own.
+constexpr std::size_t narrow_columns = padding;
+
+/// Memory to ask for while a kernel computes: for each value that it reads, so many `unit`ths of a
+/// byte.
+struct Upcoming {
+  static constexpr std::size_t unit = 8;
+  const char* next;
+  std::size_t units_per_value;
+};
+
 /// Rows that `add_scatter` takes at a time.
 constexpr std::size_t scatter_batch = 64;
 
@@ -64,16 +91,18 @@ struct Events {
 };
 
 struct MixtureTable {
+  /// Gives every row its component's value.
+  void (*start_shares)(const Shares&, const double* log_weights);
   /// Turns log densities into responsibilities times `weights`; with null weights, into nothing of
   /// use. Writes each row's log total, its likeliest component, and that one's log responsibility.
   void (*normalise)(const Shares&, const double* weights, double* log_sums, double* winners,
                     double* log_certainties);
 
-  /// Lists the rows whose share is above `least` of their weight, and adds all shares to `total`.
-  std::size_t (*select_shares)(const double* shares, const double* weights, double least,
-                               std::size_t rows, std::size_t* places, double* total);
-
-  /// `count` is padded.
+  /// Zeroes the shares up to `least` of their row's weight.
+  Trimmed (*trim_shares)(double* shares, const double* weights, double least, std::size_t rows);
+  /// Lists the rows that have a share. It may write a chunk past them.
+  void (*list_shares)(const double* shares, std::size_t rows, std::size_t* places);
+  /// `count` is padded to a whole chunk.
   bool (*all_finite)(const double* values, std::size_t count);
 
   /// Adds a panel's log densities to `out`. `room` holds two chunks of rows.
@@ -82,6 +111,9 @@ struct MixtureTable {
   /// Adds the log densities of a panel's first row. `room` holds a chunk of rows.
   void (*add_gaussian_lanes)(const double* panel, const GaussianLanes&, double* room,
                              const Shares& out);
+  /// Fills one component's rows of `Diagonals` from positive variances. Returns its log peak.
+  double (*prepare_diagonal)(const double* variances, std::size_t columns,
+                             double* inverse_deviations, double* column_log_peaks);
   void (*add_diagonals)(const double* panel, std::size_t columns, const Diagonals&, bool gaps,
                         const Shares& out);
 
@@ -92,6 +124,12 @@ struct MixtureTable {
 
   /// Adds three padded rows for the values that are not NaN: weights, sums and sums of squares.
   void (*add_column_moments)(const Members&, const double* origin, bool gaps, double* moments);
+
+  /// As `add_scatter`, for up to `narrow_columns`.
+  void (*add_panel_scatter)(const SharedPanel&, const double* origin, double* sums, double* scatter);
+  /// Adds each column's sum and sum of squares about `origin`.
+  void (*add_panel_moments)(const SharedPanel&, const double* origin, Upcoming, double* sums,
+                            double* squares);
 
   /// Writes `[row][lane]`: the sum of `table[event][lane]` over each row's events.
   void (*sum_events)(const Events&, RowList, const double* table, std::size_t lanes, double* out);

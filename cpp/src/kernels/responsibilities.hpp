@@ -7,6 +7,15 @@
 namespace limner::kernels {
 namespace {
 
+inline void start_shares(const Shares& shared, const double* log_weights) {
+  const Shares shares = shared;
+  for (size_t c = 0; c < shares.components; ++c) {
+    const Doubles value(log_weights[c]);
+    for (size_t row = 0; row < shares.rows; row += double_lanes)
+      value.store_unaligned(shares.values + c * shares.stride + row);
+  }
+}
+
 /// Each step sweeps all the rows, so that no vector waits on the one before.
 inline void normalise(const Shares& shared, const double* weights, double* log_sums,
                       double* winners, double* log_certainties) {
@@ -58,28 +67,46 @@ inline void normalise(const Shares& shared, const double* weights, double* log_s
   }
 }
 
-inline size_t select_shares(const double* shares, const double* weights, double least, size_t rows,
-                            size_t* places, double* total) {
-  size_t* out = places;
-  Doubles sum(0.0);
-  for (size_t row = 0; row < rows; row += float_lanes) {
-    const Doubles low = load(shares + row);
-    const Doubles high = load(shares + row + double_lanes);
-    sum += low + high;
-    out = append_set_bits((low > load(weights + row) * least).mask() |
-                              (high > load(weights + row + double_lanes) * least).mask()
-                                  << double_lanes,
-                          row, out);
+inline Trimmed trim_shares(double* shares, const double* weights, double least, size_t rows) {
+  size_t kept = 0;
+  Doubles sums[2] = {0.0, 0.0};
+  for (size_t first = 0; first < rows; first += 2 * double_lanes) {
+    LIMNER_UNROLL
+    for (size_t v = 0; v < 2; ++v) {
+      const size_t row = first + v * double_lanes;
+      const Doubles share = load(shares + row);
+      const auto matters = share > load(weights + row) * least;
+      xsimd::select(matters, share, Doubles(0.0)).store_unaligned(shares + row);
+      kept += xsimd::count(matters);
+      sums[v] += share;
+    }
   }
-  *total += xsimd::reduce_add(sum);
-  return static_cast<size_t>(out - places);
+  return {xsimd::reduce_add(sums[0] + sums[1]), kept};
+}
+
+inline void list_shares(const double* shares, size_t rows, size_t* places) {
+  const Doubles zero(0.0);
+  for (size_t row = 0; row < rows; row += float_lanes) {
+    const auto high = (load(shares + row + double_lanes) > zero).mask();
+    places = append_set_bits((load(shares + row) > zero).mask() | high << double_lanes, row, places);
+  }
 }
 
 inline bool all_finite(const double* values, size_t count) {
-  xsimd::batch_bool<double> finite(true);
-  for (size_t i = 0; i < count; i += double_lanes)
-    finite = finite & (xsimd::abs(load(values + i)) < Doubles(__builtin_inf()));
-  return xsimd::all(finite);
+  // Only NaN and infinity survive a product with zero.
+  Doubles faults[2 * chunk_doubles];
+  LIMNER_UNROLL
+  for (Doubles& sum : faults) sum = Doubles(0.0);
+  for (size_t first = 0; first < count; first += 2 * chunk) {
+    const double* second = values + smaller(first + chunk, count - chunk);
+    LIMNER_UNROLL
+    for (size_t v = 0; v < chunk_doubles; ++v) {
+      faults[2 * v] += load(values + first + v * double_lanes) * 0.0;
+      faults[2 * v + 1] += load(second + v * double_lanes) * 0.0;
+    }
+  }
+  for (size_t v = 1; v < 2 * chunk_doubles; ++v) faults[0] += faults[v];
+  return !xsimd::any(xsimd::isnan(faults[0]));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 #include <xsimd/xsimd.hpp>
 
@@ -37,6 +38,15 @@ LIMNER_INLINE constexpr T smaller(T a, T b) {
 }
 
 LIMNER_INLINE size_t padded(size_t count, size_t step) { return (count + step - 1) / step * step; }
+
+/// Calls `body` with a count from 1 to `Most` as a type.
+template <size_t Most, class Body>
+LIMNER_INLINE void with_constant(size_t count, const Body& body) {
+  if constexpr (Most > 1) {
+    if (count < Most) return with_constant<Most - 1>(count, body);
+  }
+  body(std::integral_constant<size_t, Most>());
+}
 
 LIMNER_INLINE size_t lowest_bit(std::uint64_t bits) {
   return static_cast<size_t>(__builtin_ctzll(bits));

@@ -38,13 +38,13 @@ class BernoulliPart final : public Part {
   /// For each component, the weight of the yeses in each column.
   std::size_t statistics_size() const override { return components_ * padded_columns_; }
 
-  void accumulate(Tile& tile, const std::vector<Span<const std::size_t>>& members,
-                  double* statistics) const override {
+  void accumulate(Tile& tile, double* statistics) const override {
     const BitTable& bits = *tile.data().bits();
     for (std::size_t c = 0; c < components_; ++c) {
-      if (members[c].empty()) continue;
+      const Span<const std::size_t> members = tile.members(c);
+      if (members.empty()) continue;
       kernels::for_mixtures().count_bits(bits.row(0), bits.words_per_row(), tile.rows(),
-                                         members[c].data(), members[c].size(), tile.shares_of(c),
+                                         members.data(), members.size(), tile.shares_of(c),
                                          statistics + c * padded_columns_);
     }
   }

@@ -36,8 +36,7 @@ std::size_t Density::tile_rows() const {
 }
 
 void Density::score(Tile& tile, bool shares, RowScores& out) const {
-  for (std::size_t c = 0; c < components(); ++c)
-    std::fill_n(tile.shares_of(c), tile.shares().rows, log_weights_[c]);
+  kernels::for_mixtures().start_shares(tile.shares(), log_weights_.data());
   if (!noise_log_heights_.empty()) add_noise(tile);
   for (const auto& part : parts_) part->add_log_densities(tile);
   kernels::Shares used = tile.shares();

@@ -29,6 +29,7 @@ class Density {
 
   /// The operations for one observation, roughly.
   std::size_t cost(const Encoded& data) const;
+  std::size_t tile_rows() const;
 
   /// Calls `visit(tile, place of its first row)` for each tile of the list, on this thread.
   template <class Visit>
@@ -45,7 +46,6 @@ class Density {
   void score(Tile& tile, bool shares, RowScores& out) const;
 
  private:
-  std::size_t tile_rows() const;
   void add_noise(Tile& tile) const;
 
   const MixtureParameters& parameters_;

@@ -18,13 +18,12 @@ class DiagonalPart final : public Part {
         log_peaks_(means_.rows()),
         origins_(means_.rows(), stride_) {
     for (std::size_t c = 0; c < means_.rows(); ++c) {
-      for (std::size_t column = 0; column < columns_; ++column) {
-        const double variance = parameters.covariances(c, column);
-        if (!(variance > 0)) fail_singular(c);
-        inverse_deviations_(c, column) = 1 / std::sqrt(variance);
-        log_peaks_[c] += column_log_peaks_(c, column) = -(log_two_pi + std::log(variance)) / 2;
-        origins_(c, column) = means_(c, column);
-      }
+      const double* variances = parameters.covariances.row(c);
+      if (!std::all_of(variances, variances + columns_, [](double own) { return own > 0; }))
+        fail_singular(c);
+      log_peaks_[c] = kernels::for_mixtures().prepare_diagonal(
+          variances, columns_, inverse_deviations_.row(c), column_log_peaks_.row(c));
+      std::copy_n(means_.row(c), columns_, origins_.row(c));
     }
   }
 
@@ -40,15 +39,22 @@ class DiagonalPart final : public Part {
   /// For each component, three rows: the weights, sums and squares of the known values.
   std::size_t statistics_size() const override { return means_.rows() * 3 * stride_; }
 
-  void accumulate(Tile& tile, const std::vector<Span<const std::size_t>>& members,
-                  double* statistics) const override {
-    for (std::size_t c = 0; c < means_.rows(); ++c) {
-      tile.prefetch_next(c, means_.rows());
-      if (members[c].empty()) continue;
-      kernels::for_mixtures().add_column_moments(
-          {tile.number_rows(), columns_, stride_, tile.shares_of(c), members[c].data(),
-           members[c].size()},
-          origins_.row(c), !tile.gappy_places().empty(), statistics + c * 3 * stride_);
+  void accumulate(Tile& tile, double* statistics) const override {
+    const bool has_gaps = !tile.gappy_places().empty();
+    const bool by_panel = !has_gaps && suits_panel(tile);
+    for (std::size_t c = 0; c < means_.rows(); ++c, statistics += 3 * stride_) {
+      if (!by_panel) tile.prefetch_next(c, means_.rows());
+      if (tile.member_count(c) == 0) continue;
+      if (!by_panel) {
+        kernels::for_mixtures().add_column_moments(tile.member_rows(c), origins_.row(c), has_gaps,
+                                                   statistics);
+        continue;
+      }
+      kernels::for_mixtures().add_panel_moments(tile.shared_panel(c), origins_.row(c),
+                                                tile.upcoming(c, means_.rows()),
+                                                statistics + stride_, statistics + 2 * stride_);
+      const double weight = tile.weight_in(c);
+      for (double& sum : Span(statistics, columns_)) sum += weight;
     }
   }
 
@@ -86,6 +92,14 @@ class DiagonalPart final : public Part {
   }
 
  private:
+  /// Whether going over all rows for each component costs less than copying out the members.
+  bool suits_panel(const Tile& tile) const {
+    std::size_t members = 0;
+    for (std::size_t c = 0; c < means_.rows(); ++c) members += tile.member_count(c);
+    return means_.rows() * (tile.size() + 16) * columns_ <
+           (members + 2 * tile.size()) * (stride_ + kernels::padding);
+  }
+
   /// Calls `visit(component, column, weight, shift of the mean, variance)` wherever there is
   /// weight.
   template <class Visit>

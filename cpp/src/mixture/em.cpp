@@ -54,7 +54,7 @@ class Statistics {
     const std::size_t least =
         std::max((std::size_t{1} << 18) + 64 * size, selection.rows.count * cost / 32);
     const std::size_t block_rows =
-        round_up(1 + std::min(least, std::size_t{1} << 30) / cost, Tile::most_rows);
+        round_up(1 + std::min(least, std::size_t{1} << 30) / cost, density_.tile_rows());
     const std::size_t blocks = ceil_divide(selection.rows.count, block_rows);
     // How many blocks are under way at once does not change the order in which they are added.
     const std::size_t wave =
@@ -83,20 +83,12 @@ class Statistics {
  private:
   void accumulate(Tile& tile, double* own) const {
     const std::vector<double>& weights = density_.parameters().weights;
-    const std::size_t stride = tile.shares().rows + kernels::chunk;
-    thread_local Buffer<std::size_t> room;
-    thread_local std::vector<Span<const std::size_t>> members;
-    std::size_t* places = room.room_for(density_.components() * stride);
-    members.clear();
-    for (std::size_t c = 0; c < density_.components(); ++c, places += stride) {
-      const double least = c < weights.size() ? negligible_share * weights[c] : 1;
-      members.emplace_back(
-          places, kernels::for_mixtures().select_shares(tile.shares_of(c), tile.weights(), least,
-                                                        tile.shares().rows, places, own + 1 + c));
+    for (std::size_t c = 0; c < density_.components(); ++c) {
+      tile.trim_shares(c, c < weights.size() ? negligible_share * weights[c] : 1);
+      own[1 + c] += tile.weight_in(c);
     }
-    for (std::size_t index = 0; index < density_.parts().size(); ++index) {
-      density_.parts()[index]->accumulate(tile, members, own + offsets_[index]);
-    }
+    for (std::size_t index = 0; index < density_.parts().size(); ++index)
+      density_.parts()[index]->accumulate(tile, own + offsets_[index]);
   }
 
   const Density& density_;

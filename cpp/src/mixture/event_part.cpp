@@ -43,8 +43,7 @@ class EventPart final : public Part {
   /// For each event, its weight in each component.
   std::size_t statistics_size() const override { return table_.size(); }
 
-  void accumulate(Tile& tile, const std::vector<Span<const std::size_t>>& /*members*/,
-                  double* statistics) const override {
+  void accumulate(Tile& tile, double* statistics) const override {
     thread_local Buffer<double> room;
     tile.copy_by_row(room.room_for(tile.size() * lanes_), lanes_, components_);
     kernels::for_mixtures().count_events(tile.data().events(), tile.rows(), room.data(), lanes_,

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/checks.hpp"
+#include "mixture/density.hpp"
 #include "mixture/em.hpp"
 #include "mixture/starts.hpp"
 
@@ -10,7 +11,7 @@ namespace limner {
 namespace {
 
 // What `n_init = 0` does: this many starts climb on the sample until they slow down.
-constexpr std::size_t brief_starts = 6;
+constexpr std::size_t brief_starts = 2 * start_kinds;
 constexpr double brief_tol = 1e-3;
 constexpr std::size_t brief_rounds = 50;
 
@@ -60,24 +61,39 @@ class Contest {
   std::exception_ptr failure_;
 };
 
-/// Climbs a little from several starts, and finishes the best, or the next if that collapses.
-void finish_most_promising(const TrainingSet& set, const Starts& starts, Contest& contest) {
-  std::vector<Climb> sound;
-  for (std::size_t attempt = 0; attempt < brief_starts; ++attempt) {
-    // If one start of each kind has reached the same height, more are unlikely to differ.
-    const auto agrees = [&](const Climb& other) {
-      return std::abs(other.objectives.back() - sound[0].objectives.back()) < brief_tol;
-    };
-    if (attempt == start_kinds && sound.size() == attempt &&
-        std::all_of(sound.begin(), sound.end(), agrees))
-      break;
-    contest.attempt([&] {
-      Climb state{starts.make(attempt), {}, {}, false};
+/// Climbs a little from one start of each kind, and keeps those that stay sound.
+void climb_briefly(const TrainingSet& set, const Starts& starts, std::size_t first_attempt,
+                   std::vector<Climb>& sound) {
+  // Rounds that are too short to share out leave each start a thread of its own.
+  constexpr std::size_t longest_unshared_round = 2000000;
+  const std::size_t round = starts.sample().rows.count * Density(set.blank()).cost(set.data());
+  std::optional<Climb> climbs[start_kinds];
+  const std::size_t operations = round < longest_unshared_round ? brief_rounds * round : 0;
+  parallel_for(start_kinds, static_cast<double>(operations), [&](std::size_t kind) {
+    try {
+      Climb state{starts.make(first_attempt + kind), {}, {}, false};
       climb(set, starts.sample(), std::max(brief_tol, set.options().tol),
             std::min(brief_rounds, set.options().max_iter), state);
-      if (!has_collapsed(state.parameters, set.smoothing())) sound.push_back(std::move(state));
-    });
+      if (!has_collapsed(state.parameters, set.smoothing())) climbs[kind] = std::move(state);
+    } catch (const Singular&) {
+      climbs[kind].reset();
+    }
+  });
+  for (std::optional<Climb>& state : climbs) {
+    if (state) sound.push_back(std::move(*state));
   }
+}
+
+/// Finishes the best of several brief climbs, or the next if that collapses.
+void finish_most_promising(const TrainingSet& set, const Starts& starts, Contest& contest) {
+  std::vector<Climb> sound;
+  climb_briefly(set, starts, 0, sound);
+  // If one start of each kind has reached the same height, more are unlikely to differ.
+  const auto agrees = [&](const Climb& other) {
+    return std::abs(other.objectives.back() - sound[0].objectives.back()) < brief_tol;
+  };
+  if (sound.size() < start_kinds || !std::all_of(sound.begin(), sound.end(), agrees))
+    climb_briefly(set, starts, start_kinds, sound);
   while (!sound.empty() && !contest.has_sound_fit()) {
     auto best = sound.begin();
     for (auto other = best; other != sound.end(); ++other) {

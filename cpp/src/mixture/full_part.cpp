@@ -67,18 +67,21 @@ class FullPart final : public Part {
   /// For each component, a row of sums and then the scatter matrix.
   std::size_t statistics_size() const override { return means_.rows() * block_size(); }
 
-  void accumulate(Tile& tile, const std::vector<Span<const std::size_t>>& members,
-                  double* statistics) const override {
+  void accumulate(Tile& tile, double* statistics) const override {
     thread_local Buffer<double> room;
     const bool has_gaps = !tile.gappy_places().empty();
     for (std::size_t c = 0; c < means_.rows(); ++c, statistics += block_size()) {
-      const double* shares = tile.shares_of(c);
+      if (tile.member_count(c) == 0) continue;
       double* scatter = statistics + stride_;
-      if (has_gaps) complete_members(tile, c, members[c], scatter);
-      kernels::for_mixtures().add_scatter(
-          {tile.number_rows(), columns_, stride_, shares, members[c].data(), members[c].size()},
-          origins_.row(c), room.room_for(2 * kernels::scatter_batch * stride_), statistics,
-          scatter);
+      if (!has_gaps && suits_panel(tile, c)) {
+        kernels::for_mixtures().add_panel_scatter(tile.shared_panel(c), origins_.row(c), statistics,
+                                                  scatter);
+        continue;
+      }
+      if (has_gaps) complete_members(tile, c, scatter);
+      kernels::for_mixtures().add_scatter(tile.member_rows(c), origins_.row(c),
+                                          room.room_for(2 * kernels::scatter_batch * stride_),
+                                          statistics, scatter);
     }
   }
 
@@ -166,14 +169,18 @@ class FullPart final : public Part {
     }
   };
 
+  /// Whether going over all rows, in lanes, costs less than going over a component's members.
+  bool suits_panel(const Tile& tile, std::size_t component) const {
+    const std::size_t member_cost = columns_ > kernels::active().double_lanes ? 280 : 120;
+    return columns_ <= kernels::narrow_columns &&
+           (tile.size() + 32) * columns_ * (columns_ + 5) < member_cost * tile.member_count(component);
+  }
+
   /// Fills the members' gaps, and adds what is uncertain about them to the scatter.
-  void complete_members(Tile& tile, std::size_t component, Span<const std::size_t> members,
-                        double* scatter) const {
-    bool is_member[Tile::most_rows] = {};
-    for (const std::size_t place : members) is_member[place] = true;
+  void complete_members(Tile& tile, std::size_t component, double* scatter) const {
     double* rows = tile.number_rows();
     tile.for_each_pattern([&](Span<const std::size_t> gaps, Span<const std::size_t> places) {
-      const auto belongs = [&](std::size_t place) { return is_member[place]; };
+      const auto belongs = [&](std::size_t place) { return tile.shares_of(component)[place] > 0; };
       if (std::none_of(places.begin(), places.end(), belongs)) return;
       const Conditional conditional = condition(component, gaps);
       double weight = 0;

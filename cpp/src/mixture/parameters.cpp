@@ -5,8 +5,10 @@
 #include <iterator>
 #include <numeric>
 
+#include "base/algebra.hpp"
 #include "base/checks.hpp"
 #include "base/message.hpp"
+#include "base/parallel.hpp"
 
 namespace limner {
 namespace {
@@ -38,6 +40,19 @@ void check_sum(const char* name, double sum) {
   if (!(std::abs(sum - 1) < 1e-6)) fail("the ", name, " must sum to 1, not ", sum);
 }
 
+void check_symmetry(const char* name, const Matrix& matrices, std::size_t size) {
+  for (std::size_t line = 0; line < matrices.rows() * size; ++line) {
+    const double* matrix = matrices.row(line / size);
+    const std::size_t i = line % size;
+    for (std::size_t j = 0; j < i; ++j) {
+      const double scale =
+          std::sqrt(std::abs(matrix[i * size + i])) * std::sqrt(std::abs(matrix[j * size + j]));
+      if (std::abs(matrix[i * size + j] - matrix[j * size + i]) > 1e-5 * scale)
+        fail(name, " must be symmetric");
+    }
+  }
+}
+
 void check_steps(const MixtureParameters& parameters) {
   const std::int64_t base = parameters.form.states + 1;
   std::int64_t from = 0;
@@ -60,15 +75,7 @@ void check_numbers(const MixtureParameters& parameters) {
   check_matrix("means", parameters.means, components, numbers);
   check_matrix("covariances", parameters.covariances, components,
                has_matrices(form) ? numbers * numbers : numbers);
-  for (std::size_t at = 0; has_matrices(form) && at < parameters.covariances.size(); ++at) {
-    const double* matrix = parameters.covariances.row(at / (numbers * numbers));
-    const std::size_t i = at / numbers % numbers;
-    const std::size_t j = at % numbers;
-    const double scale =
-        std::sqrt(std::abs(matrix[i * numbers + i])) * std::sqrt(std::abs(matrix[j * numbers + j]));
-    if (std::abs(matrix[i * numbers + j] - matrix[j * numbers + i]) > 1e-5 * scale)
-      fail("the covariances must be symmetric");
-  }
+  if (has_matrices(form)) check_symmetry("the covariances", parameters.covariances, numbers);
   if (parameters.noise_weight == 0) return;
   if (form.family == Family::bernoulli || form.family == Family::markov)
     fail("this family has no noise component");
@@ -93,6 +100,18 @@ const char* name_of(Family family) { return family_names[static_cast<int>(family
 
 const char* name_of(Covariance covariance) {
   return covariance_names[static_cast<int>(covariance)];
+}
+
+Matrix inverses_of(Matrix matrices, const char* name) {
+  const auto size = static_cast<std::size_t>(std::sqrt(static_cast<double>(matrices.columns())));
+  check_size(name, matrices.columns(), size * size);
+  check_symmetry(name, matrices, size);
+  parallel_for(matrices.rows(), static_cast<double>(matrices.size() * size), [&](std::size_t row) {
+    std::vector<double> whitener(matrices.row(row), matrices.row(row + 1));
+    if (!invert_cholesky(whitener.data(), size)) fail(name, " must be positive definite");
+    square_of_lower(whitener.data(), size, matrices.row(row));
+  });
+  return matrices;
 }
 
 std::vector<EventRun> event_runs(const MixtureParameters& parameters) {

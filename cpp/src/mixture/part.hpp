@@ -10,7 +10,7 @@
 
 namespace limner {
 
-constexpr double log_two_pi = 1.8378770664093454836;
+using kernels::log_two_pi;
 
 /// Stands for the log of 0. Being finite, it still ranks components by how many impossible things
 /// each would need, and no NaN can arise.
@@ -42,6 +42,17 @@ class Tile {
   /// Padded with zeros.
   const double* weights() const { return weights_; }
 
+  /// Sums a component's shares, and then zeroes those up to `least` of their row's weight. The
+  /// other rows are its members.
+  void trim_shares(std::size_t component, double least);
+  double weight_in(std::size_t component) const { return trimmed_[component].weight; }
+  std::size_t member_count(std::size_t component) const { return trimmed_[component].members; }
+  /// Their places. The list lasts until the next call.
+  Span<const std::size_t> members(std::size_t component);
+  /// The numbers of the members alone, and of all rows, with their shares in a component.
+  kernels::Members member_rows(std::size_t component);
+  kernels::SharedPanel shared_panel(std::size_t component);
+
   /// The numbers, loaded on first use, as a panel and as padded rows. A part may overwrite gaps.
   double* panel();
   double* number_rows();
@@ -49,6 +60,8 @@ class Tile {
   /// Asks for a `part` of the numbers that follow in memory, out of `parts`, so that the next
   /// tile's arrive during this one's arithmetic.
   void prefetch_next(std::size_t part, std::size_t parts) const;
+  /// The same part, for a kernel to ask for as it reads the panel once.
+  kernels::Upcoming upcoming(std::size_t part, std::size_t parts) const;
 
   /// Where the numbers have gaps: the places of such rows, in no order, and each row's columns.
   const std::vector<std::size_t>& gappy_places();
@@ -70,6 +83,7 @@ class Tile {
 
  private:
   void sort_by_pattern();
+  Span<const char> next_numbers() const;
 
   const Encoded* data_ = nullptr;
   RowList rows_{};
@@ -80,6 +94,8 @@ class Tile {
   bool has_panel_ = false;
   bool has_number_rows_ = false;
   bool knows_gaps_ = false;
+  std::vector<kernels::Trimmed> trimmed_;
+  std::size_t members_[most_rows + kernels::chunk] = {};
   std::vector<std::size_t> gappy_places_;
   std::vector<std::size_t> gap_starts_;
   std::vector<std::size_t> gap_columns_;
@@ -110,11 +126,8 @@ class Part {
 
   virtual std::size_t statistics_size() const = 0;
 
-  /// Adds the tile's rows, by their shares. `members[c]` lists the places whose share in component
-  /// `c` is large enough to change a sum.
-  virtual void accumulate(Tile& tile, const std::vector<Span<const std::size_t>>& members,
-                          double* statistics) const = 0;
-
+  /// Adds the tile's rows, by their trimmed shares.
+  virtual void accumulate(Tile& tile, double* statistics) const = 0;
   /// Whether the statistics were taken too far from the new means to give the variances in full.
   /// If so, it moves its origins there, and they must be gathered again.
   virtual bool recentre(const double* /*statistics*/, const double* /*totals*/, const Smoothing&) {

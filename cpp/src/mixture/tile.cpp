@@ -39,14 +39,49 @@ double* Tile::number_rows() {
   return number_rows_.data();
 }
 
-void Tile::prefetch_next(std::size_t part, std::size_t parts) const {
-  if (rows_.ids != nullptr || rows_.first + 2 * size() > data_->size()) return;
+void Tile::trim_shares(std::size_t component, double least) {
+  trimmed_.resize(shares_.components);
+  trimmed_[component] =
+      kernels::for_mixtures().trim_shares(shares_of(component), weights_, least, shares_.rows);
+}
+
+Span<const std::size_t> Tile::members(std::size_t component) {
+  if (member_count(component) > 0)
+    kernels::for_mixtures().list_shares(shares_of(component), shares_.rows, members_);
+  return {members_, member_count(component)};
+}
+
+kernels::Members Tile::member_rows(std::size_t component) {
+  const Points& numbers = *data_->numbers();
+  const Span<const std::size_t> places = members(component);
+  return {number_rows(),        numbers.columns(), numbers.padded_columns(),
+          shares_of(component), places.data(),     places.size()};
+}
+
+kernels::SharedPanel Tile::shared_panel(std::size_t component) {
+  return {panel(), data_->numbers()->columns(), shares_.rows, shares_of(component)};
+}
+
+/// Empty unless a whole tile follows.
+Span<const char> Tile::next_numbers() const {
   const kernels::Rows& numbers = data_->numbers()->rows();
+  const auto* values = static_cast<const char*>(numbers.values);
+  if (rows_.ids != nullptr || rows_.first + 2 * shares_.rows > data_->size()) return {values, 0};
   const std::size_t row_bytes = numbers.columns * (numbers.single ? sizeof(float) : sizeof(double));
-  const char* next = static_cast<const char*>(numbers.values) + (rows_.first + size()) * row_bytes;
-  const std::size_t bytes = size() * row_bytes;
-  for (std::size_t at = part * bytes / parts; at < (part + 1) * bytes / parts; at += 64)
-    __builtin_prefetch(next + at, 0, 2);
+  return {values + (rows_.first + size()) * row_bytes, size() * row_bytes};
+}
+
+void Tile::prefetch_next(std::size_t part, std::size_t parts) const {
+  const Span<const char> next = next_numbers();
+  for (std::size_t at = part * next.size() / parts; at < (part + 1) * next.size() / parts; at += 64)
+    __builtin_prefetch(&next[at], 0, 2);
+}
+
+kernels::Upcoming Tile::upcoming(std::size_t part, std::size_t parts) const {
+  const Span<const char> next = next_numbers();
+  const std::size_t values = shares_.rows * data_->numbers()->columns();
+  return {next.data() + part * next.size() / parts,
+          kernels::Upcoming::unit * next.size() / (parts * values)};
 }
 
 const std::vector<std::size_t>& Tile::gappy_places() {

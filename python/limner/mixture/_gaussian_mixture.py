@@ -124,7 +124,7 @@ class GaussianMixture(Mixture):
 
     @property
     def precisions_(self) -> NDArray[np.float64]:
-        return read_only(_numbers.inverted(self.covariances_, self._kind))
+        return read_only(_numbers.inverted(self.covariances_, self._kind, "covariances_"))
 
     @property
     def precisions_cholesky_(self) -> NDArray[np.float64]:
@@ -163,11 +163,8 @@ class GaussianMixture(Mixture):
         if self.precisions_init is not None:
             shape = _numbers.covariance_shape(kind, components, columns)
             precisions = given_array("precisions_init", self.precisions_init, shape)
-            spectrum = np.linalg.eigvalsh(precisions) if kind in ("full", "tied") else precisions
-            if not (spectrum > 0).all():
-                raise ValueError("precisions_init must be positive definite")
             start.covariances = _numbers.stored_covariances(
-                _numbers.inverted(precisions, kind), kind, components, columns
+                _numbers.inverted(precisions, kind, "precisions_init"), kind, components, columns
             )
         return Data(table.view, rows, table.columns)
 

@@ -39,9 +39,15 @@ def stored_covariances(shown: Floats, kind: str, components: int, columns: int) 
     )
 
 
-def inverted(values: Floats, kind: str) -> Floats:
+def inverted(values: Floats, kind: str, name: str) -> Floats:
     """Precisions from covariances, or the reverse."""
-    return np.linalg.inv(values) if kind in ("full", "tied") else 1 / values  # type: ignore[return-value]
+    if kind in ("full", "tied"):
+        # NumPy's would leave its own threads spinning against the fit that follows.
+        matrices = values.reshape(-1, values.shape[-1] ** 2)
+        return _core.inverses_of(matrices, name).reshape(values.shape)
+    if not (values > 0).all():
+        raise ValueError(f"{name} must be positive definite")
+    return 1 / values
 
 
 def draw_numbers(

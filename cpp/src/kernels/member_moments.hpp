@@ -1,0 +1,155 @@
+#pragma once
+// Moments of listed rows about a component's own mean, with columns in lanes.
+
+#include "kernels/dense_rows.hpp"
+#include "kernels/mixture_kernels.hpp"
+
+namespace limner::kernels {
+namespace {
+
+constexpr size_t padding_vectors = padding / double_lanes;
+constexpr size_t wide_columns = register_count / 8;
+
+/// Adds `double_lanes` rows and `padding` columns of the scatter matrix.
+LIMNER_NOINLINE void add_scatter_block(const double* weighted, const double* centred, size_t count,
+                                       size_t stride, double* out) {
+  Doubles sums[double_lanes][padding_vectors];
+  LIMNER_UNROLL
+  for (size_t i = 0; i < padding; ++i)
+    sums[i / padding_vectors][i % padding_vectors] = Doubles(0.0);
+  for (size_t row = 0; row < count * stride; row += stride) {
+    LIMNER_UNROLL
+    for (size_t i = 0; i < double_lanes; ++i) {
+      LIMNER_UNROLL
+      for (size_t v = 0; v < padding_vectors; ++v) {
+        sums[i][v] = xsimd::fma(load(centred + row + v * double_lanes), Doubles(weighted[row + i]),
+                                sums[i][v]);
+      }
+    }
+  }
+  LIMNER_UNROLL
+  for (size_t i = 0; i < padding; ++i) {
+    double* place = out + i / padding_vectors * stride + i % padding_vectors * double_lanes;
+    (load(place) + sums[i / padding_vectors][i % padding_vectors]).store_unaligned(place);
+  }
+}
+
+template <size_t Step>
+struct Rotation {
+  static constexpr unsigned get(size_t lane, size_t lanes) {
+    return static_cast<unsigned>((lane + Step) % lanes);
+  }
+};
+
+/// For rows of one vector. The products of a row with its rotations, up to half a turn, are all
+/// that a symmetric matrix needs, and they never leave the registers.
+template <size_t... Step>
+void add_narrow_scatter(const Members members, const double* origin, double* sums, double* scatter,
+                        std::index_sequence<Step...>) {
+  const Doubles centre = load(origin);
+  Doubles sum(0.0);
+  Doubles products[] = {Doubles(0.0 * Step)...};
+  for (size_t i = 0; i < members.count; ++i) {
+    const size_t place = members.places[i];
+    const Doubles value = load(members.rows + place * padding) - centre;
+    const Doubles weighted = value * members.shares[place];
+    sum += weighted;
+    ((products[Step] = xsimd::fma(
+          weighted,
+          xsimd::swizzle(value, xsimd::make_batch_constant<std::uint64_t, Rotation<Step>>()),
+          products[Step])),
+     ...);
+  }
+  (load(sums) + sum).store_unaligned(sums);
+  double lanes[sizeof...(Step)][double_lanes];
+  (products[Step].store_unaligned(lanes[Step]), ...);
+  LIMNER_UNROLL
+  for (size_t i = 0; i < double_lanes; ++i) {
+    LIMNER_UNROLL
+    for (size_t j = 0; j <= i; ++j) {
+      scatter[i * padding + j] +=
+          2 * (i - j) <= double_lanes ? lanes[i - j][j] : lanes[double_lanes - (i - j)][i];
+    }
+  }
+}
+
+inline void add_scatter(const Members& shared, const double* origin, double* room, double* sums,
+                        double* scatter) {
+  const Members members = shared;
+  if (members.columns <= double_lanes && members.count > 0) {
+    return add_narrow_scatter(members, origin, sums, scatter,
+                              std::make_index_sequence<double_lanes / 2 + 1>());
+  }
+  const size_t stride = members.stride;
+  for (size_t first = 0; first < members.count; first += scatter_batch) {
+    const size_t count = smaller(scatter_batch, members.count - first);
+    double* centred = room;
+    double* weighted = room + count * stride;
+    for (size_t column = 0; column < stride; column += double_lanes) {
+      const Doubles centre = load(origin + column);
+      Doubles sum(0.0);
+      for (size_t i = 0; i < count; ++i) {
+        const size_t place = members.places[first + i];
+        const Doubles value = load(members.rows + place * stride + column) - centre;
+        value.store_unaligned(centred + i * stride + column);
+        (value * members.shares[place]).store_unaligned(weighted + i * stride + column);
+        sum += value * members.shares[place];
+      }
+      (load(sums + column) + sum).store_unaligned(sums + column);
+    }
+    for (size_t top = 0; top < members.columns; top += double_lanes) {
+      for (size_t left = 0; left <= top; left += padding) {
+        add_scatter_block(weighted + top, centred + left, count, stride,
+                          scatter + top * stride + left);
+      }
+    }
+  }
+}
+
+template <bool Gaps, size_t Width>
+LIMNER_INLINE void add_moment_columns(const Members& members, size_t column, const double* origin,
+                                      double* moments) {
+  Doubles sums[3][Width];
+  LIMNER_UNROLL
+  for (size_t i = 0; i < 3 * Width; ++i) sums[i / Width][i % Width] = Doubles(0.0);
+  for (size_t i = 0; i < members.count; ++i) {
+    const size_t place = members.places[i];
+    const Doubles share(members.shares[place]);
+    LIMNER_UNROLL
+    for (size_t v = 0; v < Width; ++v) {
+      const size_t at = column + v * double_lanes;
+      const Doubles raw = load(members.rows + place * members.stride + at) - load(origin + at);
+      const auto known = Gaps ? !xsimd::isnan(raw) : xsimd::batch_bool<double>(true);
+      const Doubles value = Gaps ? xsimd::select(known, raw, Doubles(0.0)) : raw;
+      if (Gaps || v == 0)
+        sums[0][v] =
+            Gaps ? xsimd::select(known, sums[0][v] + share, sums[0][v]) : sums[0][v] + share;
+      sums[1][v] += value * share;
+      sums[2][v] = xsimd::fma(value * share, value, sums[2][v]);
+    }
+  }
+  LIMNER_UNROLL
+  for (size_t i = 0; i < 3 * Width; ++i) {
+    double* place = moments + i / Width * members.stride + column + i % Width * double_lanes;
+    (load(place) + sums[i / Width][!Gaps && i < Width ? 0 : i % Width]).store_unaligned(place);
+  }
+}
+
+template <bool Gaps>
+void add_all_moments(const Members members, const double* origin, double* moments) {
+  size_t column = 0;
+  for (; column + wide_columns * double_lanes <= members.stride; column += wide_columns * double_lanes) {
+    add_moment_columns<Gaps, wide_columns>(members, column, origin, moments);
+  }
+  for (; column < members.columns; column += double_lanes)
+    add_moment_columns<Gaps, 1>(members, column, origin, moments);
+}
+
+inline void add_column_moments(const Members& members, const double* origin, bool gaps,
+                               double* moments) {
+  gaps ? add_all_moments<true>(members, origin, moments)
+       : add_all_moments<false>(members, origin, moments);
+}
+
+}  // namespace
+}  // namespace limner::kernels
