@@ -48,6 +48,7 @@ add_library(limner
   src/model_file/model_state.cpp
   src/model_file/storage.cpp
   src/neighbours/anchors.cpp
+  src/neighbours/column_table.cpp
   src/neighbours/dissimilarities.cpp
   src/neighbours/distances.cpp
   src/neighbours/distinct_rows.cpp

@@ -9,7 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "limner/column_table.hpp"
 #include "limner/config.hpp"
+#include "limner/errors.hpp"
 #include "limner/mixture.hpp"
 #include "limner/model_file.hpp"
 #include "limner/table_view.hpp"
@@ -24,8 +26,12 @@ template <class T>
 using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 using OptionalWeights = std::optional<Array<double>>;
 
-/// A view of a `_core.Table`, or of a C-ordered float32 or float64 matrix.
+/// A view of a `_core.Table`, of a `_core.ColumnTable` once stacked, or of a C-ordered float32 or
+/// float64 matrix.
 TableView view_of(py::handle table);
+
+/// Null unless it is a `_core.ColumnTable`.
+const ColumnTable* column_table_of(py::handle table);
 
 template <class T>
 Span<const T> span_of(const Array<T>& array) {
@@ -101,12 +107,30 @@ py::array_t<T> filled(const std::vector<std::size_t>& shape, const Fill& fill,
   return result;
 }
 
-/// Likewise a matrix of distances, in float if `single`.
-template <class Fill>
-py::array distance_matrix(std::size_t rows, std::size_t columns, bool single, const Fill& fill) {
-  const char* what = "the matrix of distances";
-  if (single) return filled<float>({rows, columns}, fill, what);
-  return filled<double>({rows, columns}, fill, what);
+inline std::size_t row_count(const TableView& table) { return table.rows(); }
+inline std::size_t row_count(const Observations& observations) { return observations.size(); }
+
+/// What `score(rows, span)` writes for the rows that `read` finds in `data`: a value each or, given
+/// a `width`, that many. Columns are stacked a block at a time.
+template <class T, class Score, class Rows = TableView>
+py::array_t<T> scored(py::handle data, std::optional<std::size_t> width, const Score& score,
+                      Rows (*read)(py::handle) = view_of) {
+  const auto shape = [&](std::size_t rows) {
+    return width ? std::vector{rows, *width} : std::vector{rows};
+  };
+  if (const ColumnTable* columns = column_table_of(data)) {
+    try {
+      return filled<T>(shape(columns->rows()), [&, step = width.value_or(1)](Span<T> out) {
+        columns->for_each_block([&](std::size_t first, const TableView& block) {
+          score(block, Span<T>(&out[first * step], block.rows() * step));
+        });
+      });
+    } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch)
+      // The whole table fails too, and names the right row.
+    }
+  }
+  const Rows rows = read(data);
+  return filled<T>(shape(row_count(rows)), [&](Span<T> out) { score(rows, out); });
 }
 
 /// Adds the scoring of a model that measures rows against `point_count(model)` points.
@@ -115,14 +139,16 @@ void bind_nearest_scoring(py::class_<Model>& bound, const PointCount& point_coun
   bound
       .def("predict",
            [](const Model& model, py::handle table) {
-             const TableView view = view_of(table);
-             return filled<Label>({view.rows()}, [&](auto out) { model.predict(view, out); });
+             return scored<Label>(table, {}, [&](auto rows, auto out) { model.predict(rows, out); });
            })
       .def("transform",
-           [point_count](const Model& model, py::handle table) {
-             const TableView view = view_of(table);
-             return distance_matrix(view.rows(), point_count(model), view.is_single_precision(),
-                                    [&](auto out) { model.transform(view, out); });
+           [point_count](const Model& model, py::handle table) -> py::array {
+             const auto score = [&](auto rows, auto out) { model.transform(rows, out); };
+             const ColumnTable* columns = column_table_of(table);
+             if (columns != nullptr ? columns->is_single_precision()
+                                    : view_of(table).is_single_precision())
+               return scored<float>(table, point_count(model), score);
+             return scored<double>(table, point_count(model), score);
            })
       .def("inertia", [](const Model& model, py::handle table, const OptionalWeights& weights) {
         return run_released(

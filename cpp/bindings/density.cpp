@@ -34,9 +34,8 @@ void bind_density(py::module_& module) {
                                    [&](auto out) { model.log_densities(view, out); });
            })
       .def("leave_one_out", [](const DensityModel& model, const Array<std::size_t>& rows) {
-        py::array_t<double> scores(rows.size());
-        run_released([&, out = span_to_fill(scores)] { model.leave_one_out(span_of(rows), out); });
-        return scores;
+        const Span<const std::size_t> listed = span_of(rows);
+        return filled<double>({listed.size()}, [&](auto out) { model.leave_one_out(listed, out); });
       });
 }
 

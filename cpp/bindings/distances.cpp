@@ -12,12 +12,14 @@ void bind_distances(py::module_& module) {
       .def_readwrite("nominal", &Distance::nominal);
 
   module.def(
-      "pairwise_distances", [](py::handle table, py::handle others, const Distance& distance) {
+      "pairwise_distances", [](py::handle table, py::handle others, const Distance& distance) -> py::array {
         const TableView rows = view_of(table);
         const TableView columns = view_of(others);
-        return distance_matrix(rows.rows(), columns.rows(),
-                               rows.is_single_precision() && columns.is_single_precision(),
-                               [&](auto out) { pairwise_distances(rows, columns, distance, out); });
+        const auto fill = [&](auto out) { pairwise_distances(rows, columns, distance, out); };
+        const char* what = "the matrix of distances";
+        if (rows.is_single_precision() && columns.is_single_precision())
+          return filled<float>({rows.rows(), columns.rows()}, fill, what);
+        return filled<double>({rows.rows(), columns.rows()}, fill, what);
       });
   module.def("check_distance_rows", [](py::handle table) {
     run_released([view = view_of(table)] { check_distance_rows(view); });

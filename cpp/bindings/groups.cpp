@@ -25,9 +25,7 @@ void bind_groups(py::module_& module) {
       .def_property_readonly("axes",
                              [](const ProjectionModel& model) { return array_from(model.axes()); })
       .def("transform", [](const ProjectionModel& model, py::handle table) {
-        const TableView view = view_of(table);
-        return filled<double>({view.rows(), model.axes().rows()},
-                              [&](auto out) { model.transform(view, out); });
+        return scored<double>(table, model.axes().rows(), [&](auto rows, auto out) { model.transform(rows, out); });
       });
 
   py::class_<ColumnPlan>(module, "ColumnPlan")
@@ -50,13 +48,10 @@ void bind_groups(py::module_& module) {
       .def_property_readonly("n_groups", &GroupModel::groups)
       .def("predict",
            [](const GroupModel& model, py::handle table) {
-             const TableView view = view_of(table);
-             return filled<Label>({view.rows()}, [&](auto out) { model.score(view, out); });
+             return scored<Label>(table, {}, [&](auto rows, auto out) { model.score(rows, out); });
            })
       .def("predict_proba", [](const GroupModel& model, py::handle table) {
-        const TableView view = view_of(table);
-        return filled<double>({view.rows(), model.groups() + 1},
-                              [&](auto out) { model.score(view, {}, out); });
+        return scored<double>(table, model.groups() + 1, [&](auto rows, auto out) { model.score(rows, {}, out); });
       });
 }
 

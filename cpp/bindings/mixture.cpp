@@ -25,14 +25,13 @@ Observations observations_of(py::handle data) {
 template <class T>
 auto scoring(Span<T> MixtureScores::* wanted, bool per_component) {
   return [=](const MixtureModel& model, py::handle data) {
-    const Observations observations = observations_of(data);
-    std::vector<std::size_t> shape{observations.size()};
-    if (per_component) shape.push_back(model.components());
-    return filled<T>(shape, [&](Span<T> out) {
+    const auto score = [&](const Observations& observations, Span<T> out) {
       MixtureScores scores;
       scores.*wanted = out;
       model.score(observations, scores);
-    });
+    };
+    return scored<T>(data, per_component ? std::optional(model.components()) : std::nullopt, score,
+                     observations_of);
   };
 }
 
@@ -91,9 +90,8 @@ void bind_mixture_model(py::module_& module) {
            })
       .def("impute", [](const MixtureModel& model, py::handle table) {
         const TableView view = view_of(table);
-        py::array_t<double> numbers({view.rows(), model.parameters().means.columns()});
-        run_released([&, out = span_to_fill(numbers)] { model.impute(view, out); });
-        return numbers;
+        return filled<double>({view.rows(), model.parameters().means.columns()},
+                              [&](auto out) { model.impute(view, out); });
       });
 }
 

@@ -5,24 +5,6 @@
 #include "limner/config.hpp"
 #include "limner/errors.hpp"
 
-namespace limner::bindings {
-namespace {
-
-template <class T>
-py::array_t<T> stacked(const std::vector<Array<T>>& columns) {
-  const std::size_t rows = span_of(columns.at(0)).size();
-  std::vector<const T*> starts;
-  for (const Array<T>& column : columns) {
-    if (span_of(column).size() != rows) throw InvalidInput("the columns differ in length");
-    starts.push_back(column.data());
-  }
-  return filled<T>({rows, starts.size()},
-                   [&](Span<T> out) { stack_columns(Span<const T* const>(starts), rows, out); });
-}
-
-}  // namespace
-}  // namespace limner::bindings
-
 PYBIND11_MODULE(_core, module) {
   using namespace limner;
   using namespace limner::bindings;
@@ -47,8 +29,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("has_openmp", has_openmp);
   module.def("require_memory", require_memory);
   module.def("check_finite", [](py::handle table) { check_finite(view_of(table)); });
-  module.def("stack_columns", stacked<double>);
-  module.def("stack_single_columns", stacked<float>);
+
   bind_tables(module);
   bind_model_file(module);
   bind_distances(module);

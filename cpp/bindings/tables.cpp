@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 
 #include "common.hpp"
@@ -15,6 +16,37 @@ struct Table {
   std::string name = "X";
   std::vector<std::string> columns;
 };
+
+/// Columns with the arrays that they rest on, and their rows once something has needed them all.
+struct Columns {
+  ColumnTable table;
+  py::object owner;
+  std::string name;
+  std::vector<std::string> names;
+  py::object rows = py::none();
+
+  const py::object& stacked() {
+    const auto stack = [&](auto out) { table.stack(out); };
+    const std::vector<std::size_t> shape{table.rows(), table.columns()};
+    if (!rows.is_none()) return rows;
+    return rows = table.is_single_precision() ? py::object(filled<float>(shape, stack))
+                                              : py::object(filled<double>(shape, stack));
+  }
+};
+
+template <class T>
+Columns columns_of(const py::list& given, std::string name, std::vector<std::string> names) {
+  py::list owner;
+  std::vector<const T*> starts;
+  const std::size_t rows = py::len(given[0]);
+  for (const py::handle own : given) {
+    const auto column = own.cast<Array<T>>();
+    if (span_of(column).size() != rows) throw InvalidInput("the columns differ in length");
+    starts.push_back(column.data());
+    owner.append(column);
+  }
+  return {ColumnTable(Span<const T* const>(starts), rows), owner, std::move(name), std::move(names)};
+}
 
 template <class T>
 TableView dense_view(const py::array& array) {
@@ -45,6 +77,10 @@ Table condensed_table(const Exact<Value>& values) {
 
 TableView view_of(py::handle table) {
   if (!py::isinstance<py::array>(table)) {
+    if (py::isinstance<Columns>(table)) {
+      auto& held = table.cast<Columns&>();
+      return view_of(held.stacked()).named(held.name, held.names);
+    }
     const auto& held = table.cast<const Table&>();
     return held.view.named(held.name, held.columns);
   }
@@ -52,6 +88,11 @@ TableView view_of(py::handle table) {
   if (array.ndim() == 2 && py::isinstance<Exact<double>>(array)) return dense_view<double>(array);
   if (array.ndim() == 2 && py::isinstance<Exact<float>>(array)) return dense_view<float>(array);
   throw py::type_error("expected a C-ordered float32 or float64 matrix");
+}
+
+const ColumnTable* column_table_of(py::handle table) {
+  if (py::isinstance<py::array>(table) || !py::isinstance<Columns>(table)) return nullptr;
+  return &table.cast<const Columns&>().table;
 }
 
 Matrix matrix_of(const Array<double>& array) {
@@ -67,6 +108,19 @@ py::array array_on(const Matrix& matrix, py::handle owner) {
 }
 
 void bind_tables(py::module_& module) {
+  py::class_<Columns>(module, "ColumnTable")
+      .def(py::init([](const py::list& columns, std::string name, std::vector<std::string> names) {
+             const auto is_single = [](py::handle own) {
+               return py::isinstance<py::array_t<float>>(own);
+             };
+             const bool single = std::all_of(columns.begin(), columns.end(), is_single);
+             return (single ? columns_of<float> : columns_of<double>)(columns, std::move(name),
+                                                                     std::move(names));
+           }),
+           "columns"_a, "name"_a = "X", "names"_a = std::vector<std::string>())
+      .def_property_readonly(
+          "shape", [](const Columns& own) { return std::pair(own.table.rows(), own.table.columns()); })
+      .def("stacked", &Columns::stacked);
   py::class_<Table>(module, "Table")
       .def(
           py::init([](const py::object& table, std::string name, std::vector<std::string> columns) {

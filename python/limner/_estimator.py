@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from limner._columns import Columns
-from limner._tables import Table, as_table, check_width, is_dask
+from limner._tables import Table, check_width, is_dask, table_as_stored
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -63,9 +63,10 @@ class Estimator(BaseEstimator):
                 f"this {type(self).__name__} is not fitted; call fit first"
             ) from None
 
-    def _table_to_score(self, X: Any) -> Table:
+    def _table_to_score(self, X: Any, read: Callable[..., Table] = table_as_stored) -> Table:
+        """To use the values themselves, `read` must be `as_table`."""
         model = self._fitted_model()
-        table = as_table(X, self._columns)
+        table = read(X, self._columns)
         check_width(table, model.n_columns, type(self).__name__)
         return table
 

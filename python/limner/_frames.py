@@ -136,4 +136,4 @@ def largest(values: NDArray[Any], count: int) -> NDArray[np.intp]:
 def matrix_of(frame: pd.DataFrame, names: Sequence[Any]) -> NDArray[np.float64]:
     """Columns of numbers as a C-ordered array."""
     columns = [floats_of(frame[name]) for name in names]
-    return _core.stack_columns(columns) if columns else np.empty((len(frame), 0))
+    return _core.ColumnTable(columns).stacked() if columns else np.empty((len(frame), 0))

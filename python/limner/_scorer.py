@@ -10,7 +10,7 @@ import numpy as np
 from limner import _core
 from limner._columns import Columns
 from limner._labels import CodedSequences, group_values, label_array, plain
-from limner._tables import as_floats, as_table, check_width, is_sparse
+from limner._tables import as_floats, check_width, is_sparse, table_as_stored
 
 _MODELS: list[Any] = [
     _core.CentreModel,
@@ -179,7 +179,7 @@ class Scorer:
         if type(X) is not np.ndarray and not hasattr(X, "columns"):
             X = X if is_sparse(X) else self._as_array(self._in_column_order(X))
         is_one_row = getattr(X, "ndim", 2) == 1
-        table = as_table(X.reshape(1, -1) if is_one_row else X, self._columns)
+        table = table_as_stored(X.reshape(1, -1) if is_one_row else X, self._columns)
         check_width(table, self._model.n_columns, "the model")
         result = score(table.view)
         return result[0] if is_one_row else result

@@ -1,6 +1,7 @@
 """Turning what users pass as X into something the core can view. Imports only NumPy."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,18 +15,28 @@ from limner._encoding import Column, Encoding, columns_of_array, columns_of_fram
 _FLOAT32 = np.dtype(np.float32)
 _FLOAT64 = np.dtype(np.float64)
 _UNFRAMED = (np.ndarray, list, tuple)
+_ROWS_TO_READ_BY_COLUMN = 20_000
+_VALUES_TO_LEAVE_UNSTACKED = 1 << 19
 
 
 class Table(NamedTuple):
-    view: _core.Table | NDArray[Any]
+    view: Any
     """What the core takes."""
     values: Any
-    """A C-ordered array or a CSR matrix, of float32 or float64."""
+    """A C-ordered array or a CSR matrix, of float32 or float64; or a `_core.ColumnTable`."""
     columns: Columns | None = None
 
 
 def as_table(X: Any, fitted_on: Columns | None = None, name: str = "X") -> Table:
     """View X in place if the core can, else convert it. A frame gives the `fitted_on` columns."""
+    table = table_as_stored(X, fitted_on, name)
+    if type(table.values) is not _core.ColumnTable:
+        return table
+    return _table_of_rows(table.values.stacked(), name, table.columns)
+
+
+def table_as_stored(X: Any, fitted_on: Columns | None = None, name: str = "X") -> Table:
+    """As `as_table`, but a large table that is stored by column stays so: scoring needs no copy."""
     if fitted_on is not None and fitted_on.encoding is not None:
         return encoded_table(mixed_columns(X, fitted_on, name)[0], fitted_on, name)
     if not isinstance(X, _UNFRAMED):
@@ -35,8 +46,7 @@ def as_table(X: Any, fitted_on: Columns | None = None, name: str = "X") -> Table
             return _sparse_table(X, name)
         if (frame := as_frame(X)) is not None:
             return _frame_table(frame, fitted_on, name)
-    values = _matrix(as_floats(X, name), name)
-    return Table(values if name == "X" else _core.Table(values, name, ()), values)
+    return _dense_table(as_floats(X, name), name)
 
 
 def as_mixed_tables(**tables: Any) -> list[Table]:
@@ -124,15 +134,41 @@ def check_two_dimensions(shape: tuple[int, ...], name: str) -> None:
         )
 
 
-def _matrix(values: NDArray[Any], name: str) -> NDArray[Any]:
+def _table_of_rows(values: NDArray[Any], name: str, columns: Columns | None) -> Table:
+    if columns is None and name == "X":
+        return Table(values, values)
+    return Table(_core.Table(values, name, columns.labels if columns else ()), values, columns)
+
+
+def _table_of_columns(arrays: list[Any], name: str, columns: Columns | None) -> Table:
+    stored = _core.ColumnTable(arrays, name, columns.labels if columns else ())
+    if len(arrays) * len(arrays[0]) < _VALUES_TO_LEAVE_UNSTACKED:
+        return _table_of_rows(stored.stacked(), name, columns)
+    return Table(stored, stored, columns)
+
+
+def _dense_table(values: NDArray[Any], name: str, columns: Columns | None = None) -> Table:
     check_two_dimensions(values.shape, name)
     flags = values.flags
     if flags.c_contiguous and flags.aligned:
-        return values
-    if flags.f_contiguous and flags.aligned and len(values) > 1000:
-        stack = _core.stack_columns if values.dtype == _FLOAT64 else _core.stack_single_columns
-        return stack(list(values.T))
-    return values.copy(order="C")
+        return _table_of_rows(values, name, columns)
+    if flags.aligned and len(values) > 1000 and values.size and values[:, 0].flags.contiguous:
+        return _table_of_columns(list(values.T), name, columns)
+    return _table_of_rows(values.copy(order="C"), name, columns)
+
+
+def _separate_columns(rows: int, columns: Sequence[Any], read: Any) -> list[Any] | None:
+    """A long frame's arrays of numbers, unless they are parts of one, which it gives for free."""
+    if rows < _ROWS_TO_READ_BY_COLUMN or len(columns) < 2:
+        return None
+    first, last = read(columns[0]), read(columns[-1])
+    if isinstance(first.base, np.ndarray) and first.base is last.base:
+        return None
+    arrays = [first, *map(read, columns[1:-1]), last]
+    if not all(own.dtype.kind in "fiu" and own.flags.aligned for own in arrays):
+        return None
+    common = _float_type(np.result_type(*{own.dtype for own in arrays}))
+    return [own.astype(common, copy=False) for own in arrays]
 
 
 def _sparse_table(X: Any, name: str) -> Table:
@@ -204,11 +240,12 @@ def _plain_pandas_table(X: Any, fitted_on: Columns | None, name: str) -> Table |
         dtype.kind in "fi" and isinstance(dtype, np.dtype) for dtype in set(X.dtypes.to_numpy())
     ):
         return None
+    if arrays := _separate_columns(len(X), X.columns, lambda label: X[label].to_numpy()):
+        return _table_of_columns(arrays, name, columns)
     values = X.to_numpy()
     if values.dtype.kind not in "fi" or not values.size:
         return None
-    values = _matrix(as_floats(values, name), name)
-    return Table(_core.Table(values, name, columns.labels), values, columns)
+    return _dense_table(as_floats(values, name), name, columns)
 
 
 def _frame_table(frame: Any, fitted_on: Columns | None, name: str) -> Table:
@@ -225,13 +262,14 @@ def _frame_table(frame: Any, fitted_on: Columns | None, name: str) -> Table:
         # A column of nothing but gaps has no type to speak of.
         if not may_hold_numbers and frame.get_column(label).null_count() < len(frame):
             raise ValueError(f"column {label!r} of {name} holds {dtype} values, not numbers")
+    if arrays := _separate_columns(len(frame), list(schema), lambda c: frame.get_column(c).to_numpy()):
+        return _table_of_columns(arrays, name, columns)
     values = frame.to_numpy() if schema else np.empty((len(frame), 0))
     if values.dtype == object:
         values = np.column_stack(
             [_column_values(frame.get_column(label), name) for label in schema]
         )
-    values = _matrix(as_floats(values, name), name)
-    return Table(_core.Table(values, name, columns.labels), values, columns)
+    return _dense_table(as_floats(values, name), name, columns)
 
 
 def _column_values(column: Any, name: str) -> NDArray[Any]:

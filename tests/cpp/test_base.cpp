@@ -6,6 +6,7 @@
 
 #include "base/machine.hpp"
 #include "base/parallel.hpp"
+#include "limner/column_table.hpp"
 #include "limner/errors.hpp"
 #include "limner/watch.hpp"
 #include "support.hpp"
@@ -103,6 +104,27 @@ TEST_CASE("a broken sparse table is refused") {
   CHECK_THROWS_AS(view({0, 3, 1}, {0, 2, 3}), InvalidInput);
   CHECK_THROWS_AS(view({0, 1, 2}, {0, 2, 4}), InvalidInput);
   CHECK_THROWS_AS(view({0, 1, 2}, {0, 2, 1}), InvalidInput);
+}
+
+TEST_CASE_TEMPLATE("columns stack into rows, whole and by blocks", T, float, double) {
+  for (const std::size_t width : {1U, 3U, 8U, 9U, 21U, 300U}) {
+    for (const std::size_t rows : {1U, 15U, 40U, 1111U}) {
+      std::vector<std::vector<T>> values(width, std::vector<T>(rows));
+      std::vector<const T*> starts;
+      std::vector<T> expected(rows * width), whole(expected), by_blocks(expected);
+      for (std::size_t at = 0; at < expected.size(); ++at)
+        expected[at] = values[at % width][at / width] = static_cast<T>(at + 1);
+      for (const std::vector<T>& column : values) starts.push_back(column.data());
+      const ColumnTable table(Span<const T* const>(starts), rows);
+      table.stack(Span<T>(whole));
+      table.for_each_block([&](std::size_t first, const TableView& block) {
+        std::copy_n(static_cast<const T*>(block.values()), block.rows() * width,
+                    &by_blocks[first * width]);
+      });
+      CHECK(whole == expected);
+      CHECK(by_blocks == expected);
+    }
+  }
 }
 
 }  // namespace limner::testing

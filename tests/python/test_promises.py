@@ -138,6 +138,22 @@ def test_other_layouts_and_types_are_converted(model):
         assert_identical(model.make().fit(variant), expected, variant)
 
 
+@each_model(lambda model: not model.keeps_rows)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_long_tables_stored_by_column_score_as_rows_do(model, dtype):
+    rows = blobs(110_001, 5, dtype=dtype)
+    fitted = model.make().fit(pd.DataFrame(rows[:600], columns=NAMES))
+    expected = scores(fitted, rows)
+    by_name = dict(zip(NAMES, rows.T.copy(), strict=True))
+    frames = (pd.DataFrame(by_name), pl.DataFrame(by_name)[NAMES[::-1]], pa.table(by_name))
+    for stored in (np.asfortranarray(rows), *frames):
+        assert_equal(scores(fitted, stored), expected)
+    by_name["d"][100_000] = np.inf
+    for method in expected:
+        with pytest.raises(ValueError, match="row 100000, column 'd'"):
+            getattr(fitted, method)(pl.DataFrame(by_name))
+
+
 @on_linux
 @each_model(lambda model: not model.keeps_rows)
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

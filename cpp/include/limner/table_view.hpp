@@ -70,10 +70,6 @@ class TableView {
 /// Throws `InvalidInput` for an empty table, or one with NaN or infinity, and names the cell.
 void check_finite(const TableView& table);
 
-/// Writes a table that is stored as one array for each column in row-major order, to be viewed.
-void stack_columns(Span<const double* const> columns, std::size_t rows, Span<double> out);
-void stack_columns(Span<const float* const> columns, std::size_t rows, Span<float> out);
-
 /// How often each row counts. Empty means once each; 0 deletes a row.
 using Weights = Span<const double>;
 

@@ -4,7 +4,6 @@
 #include <type_traits>
 #include <vector>
 
-#include "base/checks.hpp"
 #include "base/machine.hpp"
 #include "base/message.hpp"
 #include "base/parallel.hpp"
@@ -91,38 +90,5 @@ template TableView TableView::sparse(Span<const float>, Narrow, Narrow, std::siz
 template TableView TableView::sparse(Span<const float>, Wide, Wide, std::size_t);
 template TableView TableView::sparse(Span<const double>, Narrow, Narrow, std::size_t);
 template TableView TableView::sparse(Span<const double>, Wide, Wide, std::size_t);
-
-namespace {
-
-template <class T>
-void stack(Span<const T* const> columns, std::size_t rows, Span<T> out) {
-  const std::size_t width = columns.size();
-  check_size("out", out.size(), rows * width);
-  Blocks(rows, 4 * width).for_each([&](const Block& block) {
-    // Tiles read a few columns in long runs, and write whole cache lines.
-    constexpr std::size_t tile_rows = 256;
-    constexpr std::size_t tile_columns = 16;
-    for (std::size_t first = block.first; first < block.end(); first += tile_rows) {
-      const std::size_t end = std::min(first + tile_rows, block.end());
-      for (std::size_t left = 0; left < width; left += tile_columns) {
-        const std::size_t right = std::min(left + tile_columns, width);
-        for (std::size_t row = first; row < end; ++row) {
-          for (std::size_t column = left; column < right; ++column)
-            out[row * width + column] = columns[column][row];
-        }
-      }
-    }
-  });
-}
-
-}  // namespace
-
-void stack_columns(Span<const double* const> columns, std::size_t rows, Span<double> out) {
-  stack(columns, rows, out);
-}
-
-void stack_columns(Span<const float* const> columns, std::size_t rows, Span<float> out) {
-  stack(columns, rows, out);
-}
 
 }  // namespace limner

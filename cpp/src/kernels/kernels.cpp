@@ -20,6 +20,7 @@
 #include "kernels/search_centres.hpp"
 #include "kernels/search_groups.hpp"
 #include "kernels/sparse_rows.hpp"
+#include "kernels/stacking.hpp"
 #include "kernels/swap_terms.hpp"
 #include "kernels/symmetry.hpp"
 
@@ -60,6 +61,7 @@ constexpr Table make_table() {
   table.add_roughly = add_roughly;
   table.reach_box = reach_box;
   table.bilinear = bilinear;
+  table.stack_rows = stack_rows;
   table.load_rows = load_rows;
   table.load_panel = load_panel;
   table.add_moments = add_moments;

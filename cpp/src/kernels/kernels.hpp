@@ -27,6 +27,13 @@ struct Rows {
   bool wide_indices;
 };
 
+/// A table as one array for each column.
+struct Columns {
+  const void* const* values;
+  std::size_t count;
+  bool single;
+};
+
 /// Some rows: `ids[0..count)` or, with null `ids`, those from `first` on.
 struct RowList {
   const std::size_t* ids;
@@ -236,6 +243,8 @@ struct Table {
   const MixtureTable* mixture;
   const NetworkTable* network;
 
+  /// Columns to rows, in their own precision.
+  void (*stack_rows)(const Columns&, std::size_t first, std::size_t count, void* out);
   /// Dense rows to row-major doubles; `stride` is padded.
   void (*load_rows)(const Rows&, RowList, double* out, std::size_t stride);
 

@@ -104,7 +104,7 @@ class MiniBatchKMeans(CentreEstimator):
         The first call seeds the centres, so it needs `n_clusters` rows unless `init` is an array.
         """
         if self.__sklearn_is_fitted__():
-            table, columns = self._table_to_score(X), self._columns
+            table, columns = self._table_to_score(X, as_table), self._columns
             options = self._options(None)
             state = _core.MiniBatchState(
                 self._means, self._counts, self.n_steps_, self._rows_since_reassignment

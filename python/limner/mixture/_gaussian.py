@@ -99,7 +99,7 @@ class Gaussian(Density):
 
     def mahalanobis(self, X: Any) -> NDArray[np.float64]:
         """Each row's squared Mahalanobis distance from the mean, over the columns that it has."""
-        table = self._table_to_score(X)
+        table = self._table_to_score(X, as_table)
         log_densities = self._model.score_samples(table.view)
         gaps = np.isnan(table.values)
         peaks = self._model.score_samples(

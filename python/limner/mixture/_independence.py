@@ -3,6 +3,7 @@ from typing import Any
 import numpy as np
 
 from limner import _core, _parameters
+from limner._tables import as_table
 from limner.mixture._base import Data, Mixture
 from limner.mixture._mixed import MixedModel
 
@@ -72,7 +73,7 @@ class IndependenceMixture(MixedModel, Mixture):
         """
         import pandas as pd
 
-        table = self._table_to_score(X)
+        table = self._table_to_score(X, as_table)
         numbers, shares = (
             iter(self._model.impute(table.view).T),
             self._model.predict_proba(table.view),

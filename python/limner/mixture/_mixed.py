@@ -73,7 +73,7 @@ class MixedModel(Distribution):
         options.alpha = _parameters.not_negative("alpha", self.alpha)
         options.reg_covar = _parameters.regularisation(self.reg_covar)
         if warm:
-            table = self._table_to_score(X)
+            table = self._table_to_score(X, as_table)
             options.form = self._parameters().form
             for place in np.flatnonzero(options.form.levels):
                 if (table.values[:, place] < 0).any():

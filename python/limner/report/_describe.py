@@ -128,7 +128,7 @@ def _cells(roles: Roles, values: Floats, names: list[Any]) -> Floats:
     if names[0] in roles.numbers:
         return matrix_of(roles.frame, names)
     codes = (roles.categories[name].codes for name in names)
-    return _core.stack_columns([np.where(column < 0, np.nan, column) for column in codes])
+    return _core.ColumnTable([np.where(own < 0, np.nan, own) for own in codes]).stacked()
 
 
 def _sources(
