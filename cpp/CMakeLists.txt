@@ -12,7 +12,7 @@ add_library(limner
   src/density/gauss_grid.cpp
   src/density/kernel_shape.cpp
   src/density/reflections.cpp
-  src/density/rough_leaves.cpp
+  src/density/rough_runs.cpp
   src/density/sum_tree.cpp
   src/groups/column_plan.cpp
   src/groups/group_model.cpp

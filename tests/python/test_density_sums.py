@@ -101,6 +101,19 @@ def test_every_query_is_within_rtol(rows, columns, kernel, bandwidth, rtol, offs
     assert_scores(model, queries, log_mean(log_terms(X, queries, kernel, widths), weights), rtol)
 
 
+@pytest.mark.parametrize("columns", [28, 90, 300])
+@pytest.mark.parametrize("rtol", [1e-3, 1e-6, 1e-9])
+def test_wide_rows_where_a_few_terms_need_all_their_digits(columns, rtol):
+    rng = np.random.default_rng(0)
+    X = blobs(1750, columns, apart=0.3) + 1e6
+    weights, widths = rng.uniform(1, 3, 1750), rng.uniform(0.6, 1, columns)
+    model = KernelDensity(widths, rtol=rtol).fit(X[100:], sample_weight=weights[100:])
+    terms = log_terms(X[100:], X[:140], "gaussian", widths)
+    assert_scores(model, X[:100], log_mean(terms[:100], weights[100:]), rtol)
+    others = weights[100:] - np.eye(40, 1650)
+    assert_within(model.leave_one_out()[:40], log_mean(terms[100:], others), rtol)
+
+
 @pytest.mark.parametrize("columns", [1, 2])
 @pytest.mark.parametrize("rtol", [1e-2, 1e-4, 1e-6, 1e-10])
 @pytest.mark.parametrize("shape", ["normal", "cauchy", "edge", "corners"])

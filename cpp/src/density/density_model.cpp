@@ -13,12 +13,15 @@
 namespace limner {
 namespace {
 
+using Effort = SumTree::Effort;
+
 /// What "exact" may leave out: less than the last bit.
 constexpr double least_tolerance = 4e-17;
 
 // Fewer are summed by brute force sooner than these are built. Using one that an earlier call left
 // would make a result depend on that call.
 constexpr std::size_t queries_to_repay_grid[] = {128, 384};  // For one column, and two.
+constexpr std::size_t queries_to_repay_float = 96;
 constexpr std::size_t queries_to_repay_tree = 1600;
 
 constexpr std::size_t rows_to_repay_tree = 2048;
@@ -56,6 +59,10 @@ struct DensityModel::Prepared {
     shape.to_own_space(own_space_rows);
   }
 
+  const SumTree& tree(Effort effort) const {
+    return lazy_trees[static_cast<int>(effort)].get([&] { return SumTree(sources, effort); });
+  }
+
   /// The log of the unbounded, unnormalised sum at each point.
   std::vector<double> log_sums(Matrix points, Span<const std::size_t> left_out) const {
     shape.to_own_space(points);
@@ -70,10 +77,10 @@ struct DensityModel::Prepared {
         by_grid ? grid->log_sums(queries, sums.data()) : std::vector<std::size_t>();
     const RowList rest = by_grid ? listed_rows(refused) : row_range(0, points.rows());
     if (rest.count == 0) return sums;
-    const bool sorted = rest.count >= queries_to_repay_tree;
-    lazy_trees[sorted ? 1 : 0]
-        .get([&] { return SumTree(sources, sorted); })
-        .log_sums(queries, rest, sums.data());
+    const Effort effort = rest.count >= queries_to_repay_tree    ? Effort::sorted
+                          : rest.count >= queries_to_repay_float ? Effort::narrowed
+                                                                 : Effort::copied;
+    tree(effort).log_sums(queries, rest, sums.data());
     return sums;
   }
 
@@ -108,8 +115,7 @@ struct DensityModel::Prepared {
   }
 
   double log_density(const double* row) const {
-    const bool sorted = rows.rows() >= rows_to_repay_tree;
-    const SumTree& tree = lazy_trees[sorted ? 1 : 0].get([&] { return SumTree(sources, sorted); });
+    const Effort effort = rows.rows() >= rows_to_repay_tree ? Effort::sorted : Effort::copied;
     const std::size_t columns = rows.columns();
     const auto log_sum_at = [&](const double* point) {
       thread_local Matrix query;
@@ -117,7 +123,7 @@ struct DensityModel::Prepared {
       std::copy_n(point, columns, query.data());
       shape.to_own_space(query);
       double sum = 0;
-      tree.log_sums({query, {}}, row_range(0, 1), &sum);
+      tree(effort).log_sums({query, {}}, row_range(0, 1), &sum);
       return sum;
     };
     double sum = log_sum_at(row);
@@ -160,7 +166,7 @@ struct DensityModel::Prepared {
   Matrix own_space_rows;
   Sources sources;
   Lazy<GaussGrid> lazy_grid;
-  Lazy<SumTree> lazy_trees[2];
+  Lazy<SumTree> lazy_trees[3];
 };
 
 DensityModel::DensityModel(const TableView& table, DensityOptions options, Weights weights)

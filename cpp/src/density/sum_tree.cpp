@@ -32,26 +32,29 @@ struct SumTree::Walk {
   const double* panel;
   /// The place of the point that each query leaves out, if any do.
   std::vector<std::size_t> left_out;
-  /// Leaves to go before float is tried again.
+  /// Runs to go before float is tried again, and how many the next failure would make that.
   int rough_pause = 0;
+  int next_pause = 0;
 };
 
-SumTree::SumTree(const Sources& sources, bool sorted) : sources_(sources) {
-  std::vector<std::size_t> order = arrange_rows(sorted);
-  count_ = order.size();
-  order.resize(round_up(count_, leaf_size), order.back());
-  weights_.resize(order.size());
+// With many columns, a small box rules out too little more than its parent to repay the test.
+SumTree::SumTree(const Sources& sources, Effort effort)
+    : sources_(sources), run_level_(std::min<std::size_t>((sources.points.columns() + 4) / 6, 3)) {
+  order_ = arrange_rows(effort == Effort::sorted);
+  count_ = order_.size();
+  order_.resize(round_up(count_, leaf_size), order_.back());
+  weights_.resize(order_.size());
   const std::size_t columns = sources.points.columns();
-  double* panel = panel_.room_for(order.size() * columns);
-  Blocks(order.size() / leaf_size, leaf_size * columns).for_each([&](const Block& leaves) {
+  double* panel = panel_.room_for(order_.size() * columns);
+  Blocks(order_.size(), 4 * columns).for_each([&](const Block& block) {
     Points(sources.points)
-        .load_panel(slice(listed_rows(order), leaves.first * leaf_size, leaves.count * leaf_size),
-                    panel + leaves.first * leaf_size * columns);
+        .load_panel(slice(listed_rows(order_), block.first, block.count),
+                    panel + block.first * columns);
   });
-  if (!sorted) return;
-  add_boxes(order);
-  if (sources.shape.kernel() == Kernel::gaussian && sources.tolerance >= 1e-9)
-    rough_.emplace(sources.shape, panel, weights_.data(), boxes_[0]);
+  if (effort == Effort::sorted) add_boxes();
+  const bool float_may_serve = sources.tolerance >= 1e-10 && effort >= (columns >= RoughRuns::wide ? Effort::narrowed : Effort::sorted);
+  if (sources.shape.kernel() == Kernel::gaussian && float_may_serve)
+    rough_.emplace(sources.shape, panel, weights_, std::size_t{1} << run_level_);
 }
 
 /// Lists the rows that become points. Sorting makes one point of a row's copies, since no box could
@@ -80,7 +83,7 @@ std::vector<std::size_t> SumTree::arrange_rows(bool sorted) {
   return order;
 }
 
-void SumTree::add_boxes(const std::vector<std::size_t>& order) {
+void SumTree::add_boxes() {
   const std::size_t columns = sources_.points.columns();
   while (boxes_.empty() || boxes_.back().rows() > 1) {
     const bool is_lowest = boxes_.empty();
@@ -95,7 +98,7 @@ void SumTree::add_boxes(const std::vector<std::size_t>& order) {
         for (std::size_t child = number * children;
              child < std::min(count, (number + 1) * children); ++child) {
           const double* low =
-              is_lowest ? sources_.points.row(order[child]) : boxes_.back().row(child);
+              is_lowest ? sources_.points.row(order_[child]) : boxes_.back().row(child);
           const double* high = is_lowest ? low : low + columns;
           for (std::size_t column = 0; column < columns; ++column) {
             box[column] = std::min(box[column], low[column]);
@@ -146,7 +149,7 @@ void SumTree::sum_chunk(const Queries& queries, RowList listed, double* out) con
   }
   const std::uint64_t lanes = (std::uint64_t{1} << listed.count) - 1;
   if (boxes_.empty()) {
-    add_leaves(walk, 0, ceil_divide(count_, leaf_size), lanes);
+    for (std::size_t run = 0; run * leaf_size << run_level_ < count_; ++run) add_run(walk, run, lanes);
   } else {
     visit(walk, boxes_.size() - 1, 0, lanes);
   }
@@ -167,9 +170,7 @@ void SumTree::sum_chunk(const Queries& queries, RowList listed, double* out) con
 void SumTree::visit(Walk& walk, std::size_t level, std::size_t box, std::uint64_t lanes) const {
   if (lanes == 0) return;
   const std::size_t columns = sources_.points.columns();
-  // With many columns, a small box rules out too little more than its parent to repay the test.
-  if (level <= std::min<std::size_t>((columns + 4) / 12, 3))
-    return add_leaves(walk, box << level, std::size_t{1} << level, lanes);
+  if (level <= run_level_) return add_run(walk, box, lanes);
   const Matrix& children = boxes_[level - 1];
   const auto reach = [&](std::size_t child) {
     if (child == children.rows()) return kernels::Reach{0, infinity};
@@ -187,28 +188,62 @@ void SumTree::visit(Walk& walk, std::size_t level, std::size_t box, std::uint64_
   visit(walk, level - 1, other, lanes);
 }
 
-void SumTree::add_leaves(Walk& walk, std::size_t first, std::size_t count,
-                         std::uint64_t lanes) const {
-  for (std::size_t leaf = first; leaf < first + count && leaf * leaf_size < count_; ++leaf) {
-    const std::uint64_t rest = add_roughly(walk, leaf, lanes);
-    if (rest != 0) add_leaf(walk, leaf, rest);
-  }
+void SumTree::add_run(Walk& walk, std::size_t run, std::uint64_t lanes) const {
+  std::size_t leaf = run << run_level_;
+  const std::size_t end = std::min((run + 1) << run_level_, weights_.size() / leaf_size);
+  lanes = add_roughly(walk, run, lanes);
+  for (; lanes != 0 && leaf < end; ++leaf) add_leaf(walk, leaf, lanes);
 }
 
-/// Returns the lanes that still need the leaf.
-std::uint64_t SumTree::add_roughly(Walk& walk, std::size_t leaf, std::uint64_t lanes) const {
+/// Returns the lanes that still need the run.
+std::uint64_t SumTree::add_roughly(Walk& walk, std::size_t run, std::uint64_t lanes) const {
   if (!rough_) return lanes;
   if (--walk.rough_pause >= 0) return lanes;
   std::uint64_t tried = lanes;
   for (std::size_t lane = 0; lane < walk.left_out.size(); ++lane) {
-    if (walk.left_out[lane] / leaf_size == leaf) tried &= ~(std::uint64_t{1} << lane);
+    if (walk.left_out[lane] / leaf_size >> run_level_ == run) tried &= ~(std::uint64_t{1} << lane);
   }
   thread_local Buffer<float> room;
-  const std::uint64_t refused =
-      kernels::active().add_roughly(walk.state, (*rough_)[leaf], walk.panel, tried,
-                                    room.room_for(chunk * sources_.points.columns()));
-  walk.rough_pause = 2 * __builtin_popcountll(refused) > __builtin_popcountll(tried) ? 4 : 0;
-  return refused | (lanes & ~tried);
+  kernels::Refusals refusals;
+  std::fill_n(refusals.counts, chunk, 0);
+  kernels::active().add_roughly(walk.state, (*rough_)[run], walk.panel, tried,
+                                room.room_for(chunk * sources_.points.columns()), refusals);
+  if ((*rough_)[run].portion > 0) add_refused_points(walk, run * leaf_size << run_level_, refusals);
+  const bool failed = 2 * __builtin_popcountll(refusals.whole) > __builtin_popcountll(tried);
+  walk.rough_pause = failed ? walk.next_pause : 0;
+  walk.next_pause = failed ? std::min(2 * walk.next_pause + 1, 7) : 0;
+  return refusals.whole | (lanes & ~tried);
+}
+
+/// Measures each query's own points one by one, and adds them as leaves made up for it.
+void SumTree::add_refused_points(Walk& walk, std::size_t first,
+                                 const kernels::Refusals& refusals) const {
+  constexpr std::size_t most = chunk * kernels::Refusals::most_points;
+  std::size_t rows[most];
+  Label queries[most];
+  double squared[most];
+  std::size_t count = 0;
+  for (std::size_t lane = 0; lane < walk.listed.count; ++lane) {
+    for (const std::size_t point : Span(refusals.points[lane], refusals.counts[lane])) {
+      rows[count] = order_[first + point];
+      queries[count++] = static_cast<Label>(row_at(walk.listed, lane));
+    }
+  }
+  if (count == 0) return;
+  kernels::active().own_squared_distances(Points(sources_.points).rows(), {rows, 0, count}, queries,
+                                          walk.queries.data(), sources_.shape.scales(), squared);
+  const double* next = squared;
+  for (std::size_t lane = 0; lane < walk.listed.count; ++lane) {
+    for (std::size_t done = 0; done < refusals.counts[lane];) {
+      double leaf[leaf_size], weights[leaf_size] = {};
+      std::fill_n(leaf, leaf_size, infinity);
+      for (std::size_t i = 0; i < leaf_size && done < refusals.counts[lane]; ++i, ++done, ++next) {
+        weights[i] = weights_[first + refusals.points[lane][done]];
+        leaf[i] = *next;
+      }
+      kernels::active().add_kernels(walk.state, {leaf, weights, &lane, 1});
+    }
+  }
 }
 
 void SumTree::add_leaf(Walk& walk, std::size_t leaf, std::uint64_t lanes) const {

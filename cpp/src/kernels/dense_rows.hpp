@@ -203,7 +203,7 @@ LIMNER_INLINE void store_before(Doubles values, double* out, const double* end) 
 }
 
 inline void own_squared_distances(const Rows& rows, RowList list, const std::int32_t* labels,
-                                  const double* centres, double* out) {
+                                  const double* centres, const double* scales, double* out) {
   with_reader(rows, [=](const auto reader) {
     for (size_t first = 0; first < list.count; first += double_lanes) {
       Doubles sums[double_lanes];
@@ -217,9 +217,11 @@ inline void own_squared_distances(const Rows& rows, RowList list, const std::int
         centre[i] = centres + static_cast<size_t>(labels[place]) * reader.columns();
       }
       reader.for_each_vector([&](size_t column, const auto& loader) LIMNER_INLINE_LAMBDA {
+        const Doubles scale = scales != nullptr ? loader(scales + column) : Doubles(1.0);
         LIMNER_UNROLL
         for (size_t i = 0; i < double_lanes; ++i) {
-          const Doubles gap = reader.read(ids[i], column, loader) - loader(centre[i] + column);
+          const Doubles gap =
+              (reader.read(ids[i], column, loader) - loader(centre[i] + column)) * scale;
           sums[i] = xsimd::fma(gap, gap, sums[i]);
         }
       });

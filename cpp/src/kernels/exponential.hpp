@@ -42,14 +42,14 @@ LIMNER_INLINE Doubles exp_of_negative(Doubles x) {
 /// 2^x to 5e-7, with x held between -100 and 100.
 LIMNER_INLINE Floats clamped_exp2(Floats x) {
   constexpr float shifter = 0x1.8p23F + 127;
-  constexpr float terms[] = {1,           0.69314718F, 0.24022651F, 0.05550411F,
-                             0.00961813F, 0.00133336F, 0.00015404F};
+  // The polynomial with the least relative error from -1/2 to 1/2.
+  constexpr float terms[] = {1, 0.693147004F, 0.240222424F, 0.0555073358F, 0.00967151299F, 0.00132647273F};
   x = xsimd::min(xsimd::max(x, Floats(-100.0F)), Floats(100.0F));
   const Floats shifted = x + shifter;
   const Floats rest = x - (shifted - shifter);
-  Floats series(terms[6]);
+  Floats series(terms[5]);
   LIMNER_UNROLL
-  for (int power = 5; power >= 0; --power) series = xsimd::fma(series, rest, Floats(terms[power]));
+  for (int power = 4; power >= 0; --power) series = xsimd::fma(series, rest, Floats(terms[power]));
   return series * xsimd::bitwise_cast<float>(xsimd::bitwise_cast<std::uint32_t>(shifted) << 23);
 }
 

@@ -216,16 +216,31 @@ struct LeafDistances {
   std::size_t count;
 };
 
-/// A leaf for Gaussian sums in float. Points are `(x - centre) * scales`.
-struct RoughLeaf {
+constexpr std::size_t longest_run = 8;
+
+/// A run of leaves for Gaussian sums in float. Points are `(x - centre) * scales`.
+struct RoughRun {
   std::size_t columns;
-  /// Each point's bias, log2(weight / heaviest) - |point|² / 2, and then a column at a time.
+  std::size_t leaves;
+  /// Leaf by leaf: each point's bias, log2(weight / heaviest) - |point|² / 2, and then a column at
+  /// a time.
   const float* values;
   const double* centre;
   const double* scales;
   double radius;
   double widest_bias;
   double heaviest;
+  /// The share of a query's unspent allowance that may go to the faint terms, when the others are
+  /// refused; 0 to refuse a run only as a whole.
+  double portion;
+};
+
+/// What of a run is left to sum in double.
+struct Refusals {
+  static constexpr std::size_t most_points = longest_run * density_leaf / 4;
+  std::uint64_t whole;  ///< A bit for each query.
+  std::uint8_t counts[chunk];
+  std::uint8_t points[chunk][most_points];
 };
 
 /// A bit for each query that has a box within its cutoff, and their least squared distance to it.
@@ -260,10 +275,10 @@ struct Table {
   void (*add_transfers)(const Rows&, const Transfer*, std::size_t count, const double* origins,
                         double* sums, std::size_t stride);
 
-  /// Each dense row's squared distance to its own row of `centres`.
+  /// Each dense row's squared distance to its own row of `centres`. Differences are multiplied by
+  /// `scales`, unless null.
   void (*own_squared_distances)(const Rows&, RowList, const std::int32_t* labels,
-                                const double* centres, double* out);
-
+                                const double* centres, const double* scales, double* out);
   /// Writes `[row][axis]`: each dense row less `origin`, times each of `count` row-major axes.
   void (*project_rows)(const Rows&, RowList, const double* origin, const double* axes,
                        std::size_t count, double* out);
@@ -336,11 +351,9 @@ struct Table {
   /// Adds a leaf to the sums, and renews the cutoffs.
   void (*add_kernels)(KernelSums&, const LeafDistances&);
 
-  /// Tries a leaf in float for some of a panel's queries, and returns those that need it in double.
-  /// `room` is for a chunk of rows.
-  std::uint64_t (*add_roughly)(KernelSums&, const RoughLeaf&, const double* panel,
-                               std::uint64_t queries, float* room);
-
+  /// Tries a run in float for some of a panel's queries. `room` is for a chunk of rows.
+  void (*add_roughly)(KernelSums&, const RoughRun&, const double* panel, std::uint64_t queries,
+                      float* room, Refusals&);
   /// From one chunk of a panel to a box. Differences are multiplied by `scales`, unless null.
   Reach (*reach_box)(const double* queries, std::size_t columns, const double* scales,
                      const double* low, const double* high, const double* cutoffs);

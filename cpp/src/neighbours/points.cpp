@@ -55,7 +55,7 @@ void Points::scale_rows() {
   const std::size_t blanks = Blocks(size(), 4 * row_cost()).sum([&](const Block& block) {
     if (vectorised) {
       kernels::active().own_squared_distances(rows_, row_range(block), zero_labels.data(),
-                                              zero.data(), &factor_[block.first]);
+                                              zero.data(), nullptr, &factor_[block.first]);
     }
     std::size_t found = 0;
     for (std::size_t row = block.first; row < block.end(); ++row) {
