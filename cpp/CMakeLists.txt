@@ -56,6 +56,7 @@ add_library(limner
   src/neighbours/gower.cpp
   src/neighbours/kd_tree.cpp
   src/neighbours/metric.cpp
+  src/neighbours/near_pairs.cpp
   src/neighbours/near_rows.cpp
   src/neighbours/point_slots.cpp
   src/neighbours/points.cpp
@@ -90,6 +91,7 @@ add_library(limner
   src/partition/kmeans_plus_plus.cpp
   src/partition/kmedoids.cpp
   src/partition/lead_assignment.cpp
+  src/partition/listed_swaps.cpp
   src/partition/medoid_search.cpp
   src/partition/medoid_set.cpp
   src/partition/minibatch_kmeans.cpp

@@ -139,7 +139,8 @@ void bind_nearest_scoring(py::class_<Model>& bound, const PointCount& point_coun
   bound
       .def("predict",
            [](const Model& model, py::handle table) {
-             return scored<Label>(table, {}, [&](auto rows, auto out) { model.predict(rows, out); });
+             return scored<Label>(table, {},
+                                  [&](auto rows, auto out) { model.predict(rows, out); });
            })
       .def("transform",
            [point_count](const Model& model, py::handle table) -> py::array {

@@ -11,16 +11,18 @@ void bind_distances(py::module_& module) {
                              [](const Distance& distance) { return metric_name(distance.metric); })
       .def_readwrite("nominal", &Distance::nominal);
 
-  module.def(
-      "pairwise_distances", [](py::handle table, py::handle others, const Distance& distance) -> py::array {
-        const TableView rows = view_of(table);
-        const TableView columns = view_of(others);
-        const auto fill = [&](auto out) { pairwise_distances(rows, columns, distance, out); };
-        const char* what = "the matrix of distances";
-        if (rows.is_single_precision() && columns.is_single_precision())
-          return filled<float>({rows.rows(), columns.rows()}, fill, what);
-        return filled<double>({rows.rows(), columns.rows()}, fill, what);
-      });
+  module.def("pairwise_distances",
+             [](py::handle table, py::handle others, const Distance& distance) -> py::array {
+               const TableView rows = view_of(table);
+               const TableView columns = view_of(others);
+               const auto fill = [&](auto out) {
+                 pairwise_distances(rows, columns, distance, out);
+               };
+               const char* what = "the matrix of distances";
+               if (rows.is_single_precision() && columns.is_single_precision())
+                 return filled<float>({rows.rows(), columns.rows()}, fill, what);
+               return filled<double>({rows.rows(), columns.rows()}, fill, what);
+             });
   module.def("check_distance_rows", [](py::handle table) {
     run_released([view = view_of(table)] { check_distance_rows(view); });
   });

@@ -25,7 +25,8 @@ void bind_groups(py::module_& module) {
       .def_property_readonly("axes",
                              [](const ProjectionModel& model) { return array_from(model.axes()); })
       .def("transform", [](const ProjectionModel& model, py::handle table) {
-        return scored<double>(table, model.axes().rows(), [&](auto rows, auto out) { model.transform(rows, out); });
+        return scored<double>(table, model.axes().rows(),
+                              [&](auto rows, auto out) { model.transform(rows, out); });
       });
 
   py::class_<ColumnPlan>(module, "ColumnPlan")
@@ -51,7 +52,8 @@ void bind_groups(py::module_& module) {
              return scored<Label>(table, {}, [&](auto rows, auto out) { model.score(rows, out); });
            })
       .def("predict_proba", [](const GroupModel& model, py::handle table) {
-        return scored<double>(table, model.groups() + 1, [&](auto rows, auto out) { model.score(rows, {}, out); });
+        return scored<double>(table, model.groups() + 1,
+                              [&](auto rows, auto out) { model.score(rows, {}, out); });
       });
 }
 

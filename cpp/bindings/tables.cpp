@@ -45,7 +45,8 @@ Columns columns_of(const py::list& given, std::string name, std::vector<std::str
     starts.push_back(column.data());
     owner.append(column);
   }
-  return {ColumnTable(Span<const T* const>(starts), rows), owner, std::move(name), std::move(names)};
+  return {ColumnTable(Span<const T* const>(starts), rows), owner, std::move(name),
+          std::move(names)};
 }
 
 template <class T>
@@ -115,11 +116,12 @@ void bind_tables(py::module_& module) {
              };
              const bool single = std::all_of(columns.begin(), columns.end(), is_single);
              return (single ? columns_of<float> : columns_of<double>)(columns, std::move(name),
-                                                                     std::move(names));
+                                                                      std::move(names));
            }),
            "columns"_a, "name"_a = "X", "names"_a = std::vector<std::string>())
       .def_property_readonly(
-          "shape", [](const Columns& own) { return std::pair(own.table.rows(), own.table.columns()); })
+          "shape",
+          [](const Columns& own) { return std::pair(own.table.rows(), own.table.columns()); })
       .def("stacked", &Columns::stacked);
   py::class_<Table>(module, "Table")
       .def(

@@ -262,7 +262,9 @@ def _frame_table(frame: Any, fitted_on: Columns | None, name: str) -> Table:
         # A column of nothing but gaps has no type to speak of.
         if not may_hold_numbers and frame.get_column(label).null_count() < len(frame):
             raise ValueError(f"column {label!r} of {name} holds {dtype} values, not numbers")
-    if arrays := _separate_columns(len(frame), list(schema), lambda c: frame.get_column(c).to_numpy()):
+    if arrays := _separate_columns(
+        len(frame), list(schema), lambda c: frame.get_column(c).to_numpy()
+    ):
         return _table_of_columns(arrays, name, columns)
     values = frame.to_numpy() if schema else np.empty((len(frame), 0))
     if values.dtype == object:

@@ -48,6 +48,24 @@ def test_pam_takes_the_steps_of_a_naive_one(rows, k):
     assert list(KMedoids(k, method="pam").fit(X).medoid_indices_) == naive_pam(cdist(X, X), k)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "cityblock", "hamming"])
+@pytest.mark.parametrize("far", [0, 1e9])
+def test_no_swap_improves_many_medoids_on_wide_rows(metric, far):
+    rng = np.random.default_rng(0)
+    X = blobs(500, 90, apart=0.3).round()[rng.integers(500, size=600)]
+    X[:12] += far * rng.normal(size=(4, 90)).repeat(3, axis=0)
+    distances, weights = cdist(X, X, metric), rng.choice([0, 0.1, 1, 7], 600)
+    model = KMedoids(30, metric=metric, random_state=0).fit(X, sample_weight=weights)
+    costs = swap_costs(distances, model.medoid_indices_, weights)
+    assert costs[:, weights > 0].min() > model.inertia_ * (1 - 1e-10)
+    assert model.inertia_ == pytest.approx(distances[model.medoid_indices_].min(axis=0) @ weights)
+
+
+def test_pam_on_wide_rows_takes_the_steps_of_a_naive_one():
+    X = blobs(320, 120, apart=0.3)
+    assert list(KMedoids(20, method="pam").fit(X).medoid_indices_) == naive_pam(cdist(X, X), 20)
+
+
 @given(
     rows=st.integers(40, 400),
     k=st.sampled_from([1, 2, 3, 9, 35]),

@@ -44,7 +44,8 @@ kernels::RoughRun RoughRuns::narrow(const double* panel, Span<const double> weig
   const double heaviest = *std::max_element(weights.begin(), weights.end());
   double widest_bias = 0, widest_square = 0;
   for (std::size_t first = 0; first < size; first += chunk) {
-    float* out = values + first / density_leaf * density_leaf * (columns + 1) + first % density_leaf;
+    float* out =
+        values + first / density_leaf * density_leaf * (columns + 1) + first % density_leaf;
     double squared[chunk] = {};
     for (std::size_t column = 0; column < columns; ++column, panel += chunk) {
       const double origin = centre[column], scale = scales_[column];
@@ -56,14 +57,22 @@ kernels::RoughRun RoughRuns::narrow(const double* panel, Span<const double> weig
     }
     for (std::size_t lane = 0; lane < chunk; ++lane) {
       const double weight = weights[first + lane];
-      const double bias = (weight == heaviest ? 0 : std::log2(weight / heaviest)) - squared[lane] / 2;
+      const double bias =
+          (weight == heaviest ? 0 : std::log2(weight / heaviest)) - squared[lane] / 2;
       out[lane] = static_cast<float>(bias);
       if (weight > 0) widest_bias = std::max(widest_bias, -bias);
       widest_square = std::max(widest_square, squared[lane]);
     }
   }
-  return {columns,        size / density_leaf,      values,      centre,
-          scales_.data(), std::sqrt(widest_square), widest_bias, heaviest, 0};
+  return {columns,
+          size / density_leaf,
+          values,
+          centre,
+          scales_.data(),
+          std::sqrt(widest_square),
+          widest_bias,
+          heaviest,
+          0};
 }
 
 }  // namespace limner

@@ -52,7 +52,9 @@ SumTree::SumTree(const Sources& sources, Effort effort)
                     panel + block.first * columns);
   });
   if (effort == Effort::sorted) add_boxes();
-  const bool float_may_serve = sources.tolerance >= 1e-10 && effort >= (columns >= RoughRuns::wide ? Effort::narrowed : Effort::sorted);
+  const bool float_may_serve =
+      sources.tolerance >= 1e-10 &&
+      effort >= (columns >= RoughRuns::wide ? Effort::narrowed : Effort::sorted);
   if (sources.shape.kernel() == Kernel::gaussian && float_may_serve)
     rough_.emplace(sources.shape, panel, weights_, std::size_t{1} << run_level_);
 }
@@ -149,7 +151,8 @@ void SumTree::sum_chunk(const Queries& queries, RowList listed, double* out) con
   }
   const std::uint64_t lanes = (std::uint64_t{1} << listed.count) - 1;
   if (boxes_.empty()) {
-    for (std::size_t run = 0; run * leaf_size << run_level_ < count_; ++run) add_run(walk, run, lanes);
+    for (std::size_t run = 0; run * leaf_size << run_level_ < count_; ++run)
+      add_run(walk, run, lanes);
   } else {
     visit(walk, boxes_.size() - 1, 0, lanes);
   }

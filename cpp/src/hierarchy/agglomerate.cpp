@@ -54,16 +54,12 @@ std::vector<Merge> spanning_tree_by_index(const Dissimilarities& source, RowList
       points->columns() > TreeIndex::most_columns)
     return {};
   const kernels::Formula formula = formula_of(points->metric());
-  using kernels::Formula;
-  if (formula != Formula::euclidean && formula != Formula::squared &&
-      formula != Formula::half_squared)
-    return {};
+  if (!is_function_of_squares(formula)) return {};
   // Prim looks at each pair once, while Borůvka searches from each point a few times.
   TreeIndex index(PointSlots(*points, rows));
   if (!index.beats_scanning(6)) return {};
   std::vector<Merge> edges = spanning_tree_by_boruvka(index);
-  if (formula == Formula::euclidean) take_roots(edges);
-  for (Merge& edge : edges) edge.cost *= formula == Formula::half_squared ? 0.5 : 1;
+  for (Merge& edge : edges) finish_squares(formula, {&edge.cost, 1});
   return edges;
 }
 

@@ -43,7 +43,8 @@ LIMNER_INLINE Doubles exp_of_negative(Doubles x) {
 LIMNER_INLINE Floats clamped_exp2(Floats x) {
   constexpr float shifter = 0x1.8p23F + 127;
   // The polynomial with the least relative error from -1/2 to 1/2.
-  constexpr float terms[] = {1, 0.693147004F, 0.240222424F, 0.0555073358F, 0.00967151299F, 0.00132647273F};
+  constexpr float terms[] = {
+      1, 0.693147004F, 0.240222424F, 0.0555073358F, 0.00967151299F, 0.00132647273F};
   x = xsimd::min(xsimd::max(x, Floats(-100.0F)), Floats(100.0F));
   const Floats shifted = x + shifter;
   const Floats rest = x - (shifted - shifter);

@@ -12,6 +12,7 @@
 #include "kernels/member_moments.hpp"
 #include "kernels/nearest_point.hpp"
 #include "kernels/panel_moments.hpp"
+#include "kernels/probe_rows.hpp"
 #include "kernels/reductions.hpp"
 #include "kernels/responsibilities.hpp"
 #include "kernels/rough_sums.hpp"
@@ -68,6 +69,7 @@ constexpr Table make_table() {
   table.add_transfers = add_transfers;
   table.own_squared_distances = own_squared_distances;
   table.project_rows = project_rows;
+  table.probe_rows = probe_rows;
   table.distance_tile = distance_tile;
   table.sparse_squared_distances = sparse_squared_distances;
   table.narrow_chunk = narrow_chunk;

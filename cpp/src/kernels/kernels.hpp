@@ -283,6 +283,9 @@ struct Table {
   void (*project_rows)(const Rows&, RowList, const double* origin, const double* axes,
                        std::size_t count, double* out);
 
+  /// Writes `[probe][row]`: squared distances from wide dense rows to a few padded rows of doubles.
+  void (*probe_rows)(const Rows&, RowList, const double* probes, std::size_t count, double* out,
+                     std::size_t out_stride);
   void (*distance_tile)(const Tile&);
 
   /// Squared distances `[row][lane]` from sparse rows, by expansion. Those that cancel come out as

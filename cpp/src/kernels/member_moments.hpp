@@ -138,7 +138,8 @@ LIMNER_INLINE void add_moment_columns(const Members& members, size_t column, con
 template <bool Gaps>
 void add_all_moments(const Members members, const double* origin, double* moments) {
   size_t column = 0;
-  for (; column + wide_columns * double_lanes <= members.stride; column += wide_columns * double_lanes) {
+  for (; column + wide_columns * double_lanes <= members.stride;
+       column += wide_columns * double_lanes) {
     add_moment_columns<Gaps, wide_columns>(members, column, origin, moments);
   }
   for (; column < members.columns; column += double_lanes)

@@ -126,7 +126,8 @@ struct MixtureTable {
   void (*add_column_moments)(const Members&, const double* origin, bool gaps, double* moments);
 
   /// As `add_scatter`, for up to `narrow_columns`.
-  void (*add_panel_scatter)(const SharedPanel&, const double* origin, double* sums, double* scatter);
+  void (*add_panel_scatter)(const SharedPanel&, const double* origin, double* sums,
+                            double* scatter);
   /// Adds each column's sum and sum of squares about `origin`.
   void (*add_panel_moments)(const SharedPanel&, const double* origin, Upcoming, double* sums,
                             double* squares);

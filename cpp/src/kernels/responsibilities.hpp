@@ -88,7 +88,8 @@ inline void list_shares(const double* shares, size_t rows, size_t* places) {
   const Doubles zero(0.0);
   for (size_t row = 0; row < rows; row += float_lanes) {
     const auto high = (load(shares + row + double_lanes) > zero).mask();
-    places = append_set_bits((load(shares + row) > zero).mask() | high << double_lanes, row, places);
+    places =
+        append_set_bits((load(shares + row) > zero).mask() | high << double_lanes, row, places);
   }
 }
 

@@ -113,7 +113,8 @@ LIMNER_INLINE void write_terms(const RoughRun& run, const RoughQueries& queries,
       parts[place] = leaf == 0 ? sum : parts[place] + sum;
     }
   }
-  for (size_t place = 0; place < count; ++place) sums[lanes[place]] = xsimd::reduce_add(parts[place]);
+  for (size_t place = 0; place < count; ++place)
+    sums[lanes[place]] = xsimd::reduce_add(parts[place]);
 }
 
 /// Keeps faint terms that sum to `most` at most, and lists the others. Returns that sum, or -1 if
@@ -186,8 +187,9 @@ inline void add_roughly(KernelSums& state, const RoughRun& shared, const double*
     const double least_sum = state.sums[lane] + 0.8 * sums[lane] * run.heaviest;
     const double allowed = (least_sum * state.tolerance - state.rough_errors[lane]) * run.portion;
     const double most = smaller((allowed / run.heaviest - faintest_sum) / share, 0x1p60);
-    const double faint = split_terms(terms[place], run.leaves, static_cast<float>(most > 0 ? most : 0),
-                                     refusals.points[lane], refusals.counts[lane]);
+    const double faint =
+        split_terms(terms[place], run.leaves, static_cast<float>(most > 0 ? most : 0),
+                    refusals.points[lane], refusals.counts[lane]);
     if (faint < 0) continue;
     state.sums[lane] += faint * run.heaviest;
     state.rough_errors[lane] += (faint * share + faintest_sum) * run.heaviest;

@@ -27,6 +27,19 @@ Formula formula_of(Metric metric) {
   fail("metric '", metric_name(metric), "' gives no distance between two vectors");
 }
 
+bool is_function_of_squares(Formula formula) {
+  return formula == Formula::euclidean || formula == Formula::squared ||
+         formula == Formula::half_squared;
+}
+
+void finish_squares(Formula formula, Span<double> values) {
+  if (formula == Formula::euclidean) {
+    for (double& value : values) value = std::sqrt(value);
+  } else if (formula == Formula::half_squared) {
+    for (double& value : values) value /= 2;
+  }
+}
+
 Anchors::Anchors(Metric metric, bool for_sparse_rows)
     : formula_(formula_of(metric)),
       expanded_(for_sparse_rows && (metric == Metric::euclidean || metric == Metric::sqeuclidean ||
@@ -64,7 +77,7 @@ std::size_t Anchors::rows_per_tile() const {
 void Anchors::distances(const Points& points, RowList list, double* out) const {
   if (expanded_) {
     transposed_.squared_distances(points, list, out);
-    finish_expansion(list.count * lanes_, out);
+    finish_squares(formula_, {out, list.count * lanes_});
   } else {
     kernels::Tile tile{formula_,
                        columns_,
@@ -86,14 +99,6 @@ void Anchors::distances(const Points& points, RowList list, double* out) const {
     kernels::active().distance_tile(tile);
   }
   if (points.has_blanks() || !blank_.empty()) separate_blanks(points, list, out);
-}
-
-void Anchors::finish_expansion(std::size_t values, double* out) const {
-  if (formula_ == Formula::euclidean) {
-    std::transform(out, out + values, out, [](double squared) { return std::sqrt(squared); });
-  } else if (formula_ == Formula::half_squared) {
-    std::transform(out, out + values, out, [](double squared) { return squared / 2; });
-  }
 }
 
 void Anchors::separate_blanks(const Points& points, RowList list, double* out) const {

@@ -11,6 +11,11 @@ namespace limner {
 /// The kernel formula for a metric on `Points`.
 kernels::Formula formula_of(Metric metric);
 
+/// Whether a distance follows from the squared Euclidean one, and those distances from such
+/// squares.
+bool is_function_of_squares(kernels::Formula formula);
+void finish_squares(kernels::Formula formula, Span<double> values);
+
 /// Has `fill(rows, tile)` write each `step` rows of a list, then calls `visit(place, rows, tile)`.
 template <class Fill, class Visit>
 void visit_tiles(RowList list, std::size_t step, std::size_t lanes, const Fill& fill,
@@ -65,7 +70,6 @@ class Anchors {
   const double* panel() const { return panel_.data(); }
 
  private:
-  void finish_expansion(std::size_t values, double* out) const;
   void separate_blanks(const Points& points, RowList list, double* out) const;
 
   kernels::Formula formula_;

@@ -19,6 +19,12 @@ void Probes::distances(RowList many, double* out, std::size_t stride) const {
   if (by_anchors_) return distances_by_anchors(many, out, stride);
   constexpr std::size_t cached_values = 2048;
   const std::size_t columns = points_.columns();
+  if (is_function_of_squares(formula_) && columns >= 16 + 4 * count_) {
+    kernels::active().probe_rows(points_.rows(), many, rows_.data(), count_, out, stride);
+    for (std::size_t probe = 0; probe < count_; ++probe)
+      finish_squares(formula_, {out + probe * stride, many.count});
+    return;
+  }
   const std::size_t step = round_up(cached_values / columns + 1, 2 * kernels::chunk);
   thread_local Buffer<double> room;
   double* panel = room.room_for(step * columns);

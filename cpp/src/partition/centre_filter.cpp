@@ -46,18 +46,21 @@ void CentreFilter::nearest(const Points& points, RowList list, Label* labels, fl
     kernels::active().search_all(points.rows(), list, filter_, tile, found, found_leads);
   }
   const auto in_doubt = [](float lead) { return !(lead > 0); };
+  std::size_t places[Blocks::largest], rows[Blocks::largest];
+  std::size_t count = 0;
   for (std::size_t first = 0; first < list.count; first += tile_rows) {
     // Counting first lets the compiler vectorise the usual case, in which there is none.
     const std::size_t end = std::min(first + tile_rows, list.count);
     int doubts = 0;
     for (std::size_t place = first; place < end; ++place) doubts += in_doubt(found_leads[place]);
-    for (std::size_t place = first; doubts > 0; ++place) {
-      if (!in_doubt(found_leads[place])) continue;
-      found[place] = static_cast<std::int32_t>(
-          nearest_exactly(points, row_at(list, place), 1, exact_.lanes()));
-      --doubts;
+    for (std::size_t place = first; doubts > 0 && place < end; ++place) {
+      places[count] = place;
+      rows[count] = row_at(list, place);
+      count += in_doubt(found_leads[place]) ? 1 : 0;
     }
   }
+  if (count > 0) exact_.nearest(points, {rows, 0, count}, labels, nullptr);
+  for (std::size_t doubt = 0; doubt < count; ++doubt) found[places[doubt]] = labels[doubt];
   std::copy_n(found, list.count, labels);
   if (leads != nullptr) std::copy_n(found_leads, list.count, leads);
 }

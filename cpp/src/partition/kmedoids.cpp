@@ -78,13 +78,15 @@ std::vector<std::size_t> draw_sample(std::size_t rows, Weights weights, std::siz
 /// proportion to the table, it reads them from that instead.
 class SearchedDistances {
  public:
-  SearchedDistances(const Dissimilarities& source, MedoidMethod method) : source_(source) {
+  SearchedDistances(const Dissimilarities& source, const KMedoidsOptions& options)
+      : source_(source) {
     constexpr std::size_t fewest_columns = 40;
     constexpr std::size_t most_rows = 6000;
     constexpr std::size_t most_tables = 32;
     const std::size_t rows = source.size();
     const std::size_t columns = source.points() == nullptr ? 0 : source.points()->row_cost();
-    if (method == MedoidMethod::sampled || columns < fewest_columns ||
+    if (options.method == MedoidMethod::sampled || columns < fewest_columns ||
+        ListedSwaps::suits(source, rows, options.n_clusters) ||
         rows > std::min(most_rows, most_tables * columns))
       return;
     matrix_.room_for(rows * rows);
@@ -126,9 +128,11 @@ Solution solve(const SearchedDistances& distances, const KMedoidsOptions& option
   Solution solution;
   if (options.method == MedoidMethod::pam) {
     if (set.medoids().empty()) build_medoids(set, options.n_clusters);
+    set.prepare_swaps();
     solution.outcome = swap_best(set, options.max_iter);
   } else {
     draw_medoids(set, options.n_clusters, random);
+    set.prepare_swaps();
     solution.outcome = swap_eagerly(set, options.max_iter, random);
   }
   for (const std::size_t place : set.medoids()) solution.medoids.push_back(row_at(rows, place));
@@ -157,7 +161,7 @@ KMedoidsResult fit_kmedoids(const TableView& table, const KMedoidsOptions& optio
   if (options.sample_size > 0 && options.sample_size < options.n_clusters) {
     fail("sample_size=", options.sample_size, " should be >= n_clusters=", options.n_clusters);
   }
-  const SearchedDistances distances(source, options.method);
+  const SearchedDistances distances(source, options);
   Solution best = solve(distances, options, weights, 0, {});
   for (std::size_t attempt = 1; attempt < attempt_count(options); ++attempt) {
     Solution solution = solve(distances, options, weights, attempt, best.medoids);

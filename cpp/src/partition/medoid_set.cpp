@@ -82,7 +82,7 @@ std::vector<std::size_t> MedoidSet::tour() const {
 }
 
 /// `terms` has a row of lanes for the gains, then one for each cluster's losses.
-void MedoidSet::add_terms(const Strip& strip, const Block& block, double* terms) const {
+void MedoidSet::add_terms(const Strip& strip, RowList wanted, double* terms) const {
   const std::size_t lanes = strip.lanes();
   const auto add = [&](RowList places, RowList rows) {
     strip.for_each_tile(rows, [&](std::size_t first, std::size_t count, const double* tile) {
@@ -90,17 +90,20 @@ void MedoidSet::add_terms(const Strip& strip, const Block& block, double* terms)
                                        terms, terms + lanes);
     });
   };
-  if (triangle_power_ == 0 || medoids_.size() < 2)
-    return add(row_range(block), slice(rows_, block.first, block.count));
+  if (wanted.count == 0) return;
+  if ((triangle_power_ == 0 || medoids_.size() < 2) && wanted.ids == nullptr)
+    return add(wanted, slice(rows_, wanted.first, wanted.count));
 
-  const std::vector<double> least = nearest_in_strip(strip);
+  const std::vector<double> least =
+      triangle_power_ > 0 ? nearest_in_strip(strip) : std::vector<double>(medoids_.size(), -1);
   std::vector<double> certain_losses(medoids_.size());
   constexpr std::size_t batch = 1024;
   std::size_t places[batch];
   std::size_t rows[batch];
-  for (std::size_t first = block.first; first < block.end(); first += batch) {
+  for (std::size_t first = 0; first < wanted.count; first += batch) {
     std::size_t count = 0;
-    for (std::size_t place = first; place < std::min(first + batch, block.end()); ++place) {
+    for (std::size_t at = first; at < std::min(first + batch, wanted.count); ++at) {
+      const std::size_t place = row_at(wanted, at);
       const Standing& row = standings_[place];
       const auto cluster = static_cast<std::size_t>(row.cluster);
       const bool in_reach = least[cluster] < reach_[place];
@@ -121,9 +124,11 @@ std::vector<Offer> MedoidSet::evaluate(Span<const std::size_t> candidates) const
   const std::size_t clusters = std::max<std::size_t>(medoids_.size(), 1);
   const std::size_t strips = ceil_divide(candidates.size(), width_);
   // Few strips are shared out by rows too, but not so finely that their sums outweigh the rows.
-  const std::size_t wanted = strips < 8 ? std::min(8 / strips, 1 + size() / (16 * clusters)) : 1;
+  const RowList measured = listed_ ? listed_->unlisted() : row_range(0, size());
+  const std::size_t wanted =
+      strips < 8 ? std::min(8 / strips, 1 + measured.count / (16 * clusters)) : 1;
   const std::size_t parts =
-      std::max(wanted, 1 + size() * source_.pair_cost() / (std::size_t{1} << 25));
+      std::max(wanted, 1 + measured.count * source_.pair_cost() / (std::size_t{1} << 25));
   const std::size_t stride = (clusters + 1) * width_;
   Buffer<double> terms(strips * parts * stride);
   std::vector<std::size_t> lanes(strips);
@@ -135,9 +140,12 @@ std::vector<Offer> MedoidSet::evaluate(Span<const std::size_t> candidates) const
     strip.assign(slice(listed_rows(rows), task / parts * width_, width_));
     const std::size_t part = task % parts;
     if (part == 0) lanes[task / parts] = strip.lanes();
-    const std::size_t first = part * size() / parts;
-    std::fill_n(&terms[task * stride], stride, 0.0);
-    add_terms(strip, {part, first, (part + 1) * size() / parts - first}, &terms[task * stride]);
+    double* own = &terms[task * stride];
+    std::fill_n(own, stride, 0.0);
+    const std::size_t first = part * measured.count / parts;
+    add_terms(strip, slice(measured, first, (part + 1) * measured.count / parts - first), own);
+    for (std::size_t lane = part; listed_ && lane < strip.size(); lane += parts)
+      listed_->add_terms(candidates[task / parts * width_ + lane], own + lane, strip.lanes());
   });
 
   std::vector<Offer> offers(candidates.size());
@@ -204,6 +212,29 @@ void MedoidSet::place(std::size_t candidate, std::size_t cluster) {
       cost += standing.weight * standing.nearest;
     return cost;
   });
+  if (listed_) listed_->update(standings_, cost_);
+}
+
+void MedoidSet::prepare_swaps() {
+  // Measuring each pair once is no gain where the triangle inequality spares most of them.
+  constexpr double least_share = 0.15;
+  if (!ListedSwaps::suits(source_, size(), medoids_.size())) return;
+  if (triangle_power_ > 0 && share_in_reach() < least_share) return;
+  listed_.emplace(source_, rows_, medoids_.size()).update(standings_, cost_);
+}
+
+/// Of the rows, for a few candidates.
+double MedoidSet::share_in_reach() const {
+  constexpr std::size_t trials = 16;
+  Strip strip(source_);
+  std::size_t found = 0;
+  for (std::size_t trial = 0; trial < trials; ++trial) {
+    strip.assign(slice(rows_, trial * size() / trials, 1));
+    const std::vector<double> least = nearest_in_strip(strip);
+    for (std::size_t place = 0; place < size(); ++place)
+      found += least[static_cast<std::size_t>(standings_[place].cluster)] < reach_[place] ? 1 : 0;
+  }
+  return static_cast<double>(found) / static_cast<double>(trials * size());
 }
 
 void MedoidSet::rank_again(Span<const std::size_t> places) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "neighbours/dissimilarities.hpp"
+#include "partition/listed_swaps.hpp"
 
 namespace limner {
 
@@ -49,10 +51,14 @@ class MedoidSet {
   /// Makes `candidate` the medoid of `cluster`, which may be the next new one.
   void place(std::size_t candidate, std::size_t cluster);
 
+  /// Once all medoids are placed: measures the pairs for later evaluations, where that pays.
+  void prepare_swaps();
+
  private:
+  double share_in_reach() const;
   std::vector<std::size_t> table_rows(Span<const std::size_t> places) const;
   std::vector<double> nearest_in_strip(const Strip& strip) const;
-  void add_terms(const Strip& strip, const Block& block, double* terms) const;
+  void add_terms(const Strip& strip, RowList places, double* terms) const;
   void rank_again(Span<const std::size_t> places);
   void update_reach(std::size_t place);
 
@@ -67,6 +73,7 @@ class MedoidSet {
   std::vector<bool> is_medoid_;
   std::vector<std::size_t> medoids_;
   std::vector<Strip> medoid_strips_;
+  std::optional<ListedSwaps> listed_;
   double cost_ = 0;
 };
 
