@@ -38,6 +38,22 @@ void parallel_for(std::size_t count, double operations, const Body& body) {
       &body);
 }
 
+/// Sorts items of which no two are equal.
+template <class T>
+void sort_in_parallel(std::vector<T>& items) {
+  constexpr std::size_t parts = 4;
+  const auto start = [&](std::size_t part) { return items.data() + part * items.size() / parts; };
+  const double operations = 64 * static_cast<double>(items.size());
+  parallel_for(parts, operations,
+               [&](std::size_t part) { std::sort(start(part), start(part + 1)); });
+  for (std::size_t width = 2; width <= parts; width *= 2) {
+    parallel_for(parts / width, operations, [&](std::size_t pair) {
+      std::inplace_merge(start(pair * width), start(pair * width + width / 2),
+                         start((pair + 1) * width));
+    });
+  }
+}
+
 struct Block {
   std::size_t index;
   std::size_t first;

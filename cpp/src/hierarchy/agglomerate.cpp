@@ -49,15 +49,16 @@ void take_roots(std::vector<Merge>& merges) {
 
 /// Borůvka's tree, if the metric is a function of the Euclidean one and a kd-tree pays.
 std::vector<Merge> spanning_tree_by_index(const Dissimilarities& source, RowList rows) {
+  // Prim looks at each pair once, while Borůvka searches from each point a few times.
+  constexpr std::size_t advantage = 6;
   const Points* points = source.points();
   if (points == nullptr || points->is_sparse() || points->has_blanks() ||
-      points->columns() > TreeIndex::most_columns)
+      !TreeIndex::is_worth_trying(rows.count, points->columns(), advantage))
     return {};
   const kernels::Formula formula = formula_of(points->metric());
   if (!is_function_of_squares(formula)) return {};
-  // Prim looks at each pair once, while Borůvka searches from each point a few times.
   TreeIndex index(PointSlots(*points, rows));
-  if (!index.beats_scanning(6)) return {};
+  if (!index.beats_scanning(advantage)) return {};
   std::vector<Merge> edges = spanning_tree_by_boruvka(index);
   for (Merge& edge : edges) finish_squares(formula, {&edge.cost, 1});
   return edges;
@@ -94,11 +95,13 @@ std::vector<Merge> merge_items(const Dissimilarities& source, const Items& items
   if (linkage == Linkage::single) {
     std::vector<Merge> edges = spanning_tree_by_index(source, rows);
     if (edges.empty()) edges = spanning_tree_by_prim(source, rows);
-    std::sort(edges.begin(), edges.end());
+    sort_in_parallel(edges);
     return edges;
   }
   std::vector<Merge> merges;
-  if (works_on_means(linkage) && source.points() != nullptr) {
+  // For rows that are few and wide, the matrix is no larger than their means, and quicker.
+  if (works_on_means(linkage) && source.points() != nullptr &&
+      rows.count > 2 * source.points()->columns()) {
     merges = merge_all(*clusters_by_means(*source.points(), rows, items.weights, linkage),
                        rows.count, linkage);
   } else {

@@ -20,6 +20,7 @@ class Boruvka {
   explicit Boruvka(TreeIndex& index)
       : index_(index),
         slots_(index.slots()),
+        passes_(slots_.size(), 16),
         sets_(slots_.size()),
         outside_(slots_.size(), {0, nobody}),
         limits_(slots_.size()) {}
@@ -53,16 +54,21 @@ class Boruvka {
   /// Sets are of slots, so that neighbours in space are neighbours in memory.
   void start_round() {
     index_.regroup([&](std::size_t slot) { return sets_.find(slot); });
-    for (std::atomic<double>& limit : limits_) limit.store(unlimited, std::memory_order_relaxed);
-    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
-      Neighbour& outside = outside_[slot];
-      if (outside.id == nobody) continue;
-      if (component(outside.id) == component(slot)) {
-        outside.id = nobody;
-      } else {
-        lower_limit(slot, outside.cost);
+    passes_.for_each([&](const Block& block) {
+      for (std::size_t slot = block.first; slot < block.end(); ++slot)
+        limits_[slot].store(unlimited, std::memory_order_relaxed);
+    });
+    passes_.for_each([&](const Block& block) {
+      for (std::size_t slot = block.first; slot < block.end(); ++slot) {
+        Neighbour& outside = outside_[slot];
+        if (outside.id == nobody) continue;
+        if (component(outside.id) == component(slot)) {
+          outside.id = nobody;
+        } else {
+          lower_limit(slot, outside.cost);
+        }
       }
-    }
+    });
   }
 
   void search_from(std::size_t slot, double* point) {
@@ -71,8 +77,8 @@ class Boruvka {
     if (outside.id != nobody || outside.cost > limit) return;
     slots_.copy_point(slot, point);
     // Looking a little farther than needed often spares the next rounds' searches.
-    kernels::Search search = new_search(point, slots_.spread(slot), slots_.group(slot),
-                                        std::min(1.25 * limit, unlimited));
+    kernels::Search search =
+        new_search(point, slots_.group(slot), std::min(1.25 * limit, unlimited));
     index_.search(slot, search);
     outside.cost = search.cost;
     if (std::isinf(search.id)) return;
@@ -100,6 +106,7 @@ class Boruvka {
 
   TreeIndex& index_;
   const PointSlots& slots_;
+  Blocks passes_;
   DisjointSets sets_;
   /// By slot, the nearest slot in another component or, if not known, how far that is at least.
   std::vector<Neighbour> outside_;

@@ -61,12 +61,13 @@ std::unique_ptr<Clusters> clusters_by_means(const Points& points, RowList rows,
   std::vector<double> spreads(weights.size());
   std::transform(weights.begin(), weights.end(), spreads.begin(),
                  [&](double weight) { return spread_of(weight, linkage); });
-  if (means.columns() <= TreeIndex::most_columns) {
+  // Ward's searches come in batches, which suits tiles; the others' come one by one.
+  const std::size_t advantage = linkage == Linkage::ward ? 8 : 2;
+  if (TreeIndex::is_worth_trying(means.rows(), means.columns(), advantage)) {
     PointSlots slots(Points(means), row_range(0, means.rows()));
     for (std::size_t slot = 0; slot < slots.size(); ++slot) slots.spread(slot) = spreads[slot];
     TreeIndex tree(slots);
-    // Ward's searches come in batches, which suits tiles; the others' come one by one.
-    if (tree.beats_scanning(linkage == Linkage::ward ? 8 : 2)) {
+    if (tree.beats_scanning(advantage)) {
       return std::make_unique<MeanClusters<TreeIndex>>(std::move(tree), std::move(weights),
                                                        linkage);
     }

@@ -160,6 +160,7 @@ struct Search {
   double cost;  ///< The best so far; at first, a finite limit.
   double id;
   std::size_t chunks_visited;
+  bool has_spreads;  ///< False if all are one half, so that costs are squared distances.
 };
 
 /// Searches among a filter's points, with costs as in `Slots`. All values are rounded up.

@@ -16,7 +16,8 @@ LIMNER_INLINE std::uint64_t contenders(const Doubles (&squared)[chunk_doubles],
   LIMNER_UNROLL
   for (size_t v = 0; v < chunk_doubles; ++v) {
     const size_t lane = v * double_lanes;
-    const Doubles cost = squared[v] / (load(spread + lane) + search.spread);
+    const Doubles cost =
+        search.has_spreads ? squared[v] / (load(spread + lane) + search.spread) : squared[v];
     cost.store_unaligned(costs + lane);
     found |=
         ((cost <= Doubles(search.cost)) & !(load(group + lane) == Doubles(search.group))).mask()

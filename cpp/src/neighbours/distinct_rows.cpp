@@ -57,7 +57,8 @@ std::vector<std::size_t> first_copies(const TableView& table) {
     // A sum of scrambled entries, to which zeros add nothing.
     std::uint64_t sum = 0;
     for_each_entry(table, row, [&](std::size_t column, double value) {
-      sum += Random::mix(Random::mix(bits_of(value + 0.0)) * (2 * column + 1));
+      const std::uint64_t bits = bits_of(value + 0.0);
+      sum += Random::mix((bits ^ bits >> 32) * (2 * column + 1));
     });
     return sum;
   };

@@ -28,7 +28,9 @@ void TreeIndex::survey_tree() {
 kernels::Search TreeIndex::search_from(std::size_t slot) const {
   thread_local Buffer<double> point;
   slots_.copy_point(slot, point.room_for(slots_.columns()));
-  kernels::Search found = new_search(point.data(), slots_.spread(slot), slots_.group(slot));
+  kernels::Search found = new_search(point.data(), slots_.group(slot));
+  found.spread = slots_.spread(slot);
+  found.has_spreads = true;
   search(slot, found);
   return found;
 }

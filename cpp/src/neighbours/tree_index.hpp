@@ -12,8 +12,13 @@ namespace limner {
 /// Finds nearest neighbours, by a kd-tree, among points that may move and go.
 class TreeIndex {
  public:
-  /// No tree is worth trying for wider points.
-  static constexpr std::size_t most_columns = 128;
+  /// Whether a tree could pass `beats_scanning`.
+  static bool is_worth_trying(std::size_t points, std::size_t columns, std::size_t advantage) {
+    constexpr std::size_t most_columns = 128;
+    constexpr std::size_t fewest_chunks_per_search = 3;
+    return columns <= most_columns &&
+           points >= advantage * fewest_chunks_per_search * kernels::chunk;
+  }
 
   explicit TreeIndex(const PointSlots& slots);
 

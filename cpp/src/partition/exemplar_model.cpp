@@ -55,13 +55,13 @@ struct ExemplarModel::Prepared {
 
   /// A tree over the exemplars, if one pays.
   const TreeIndex* tree(const Points& points) const {
-    constexpr std::size_t fewest = 1024;
+    constexpr std::size_t fewest = 1024, advantage = 4;
     if (distance.metric != Metric::euclidean || points.is_sparse() || exemplars.rows() < fewest ||
-        columns > TreeIndex::most_columns)
+        !TreeIndex::is_worth_trying(exemplars.rows(), columns, advantage))
       return nullptr;
     const TreeIndex& index = lazy_index.get(
         [&] { return TreeIndex(PointSlots(Points(exemplars), row_range(0, exemplars.rows()))); });
-    return index.beats_scanning(4) ? &index : nullptr;
+    return index.beats_scanning(advantage) ? &index : nullptr;
   }
 
   /// A batch's points are kept in `room`.
@@ -108,7 +108,7 @@ struct ExemplarModel::Prepared {
       for (std::size_t place = 0; place < block.count; ++place) {
         if (index != nullptr) {
           points.copy_row(block.first + place, room.data());
-          kernels::Search search = new_search(room.data(), 0.5, -1);
+          kernels::Search search = new_search(room.data(), -1);
           index->search(0, search);
           if (std::isinf(search.id)) fail_not_finite(table);
           nearest[place] = static_cast<Label>(search.id);
