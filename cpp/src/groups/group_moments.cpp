@@ -60,8 +60,9 @@ class Gatherer {
   /// A task's first group may have begun in another task, so its sums wait to be added in order.
   void gather() {
     const std::size_t count = members_.starts.back(), square = stride_ * stride_;
-    const std::size_t size =
-        round_up(std::min(count / 32, most_work_in_a_task / square) + 1, batch);
+    // A task must outweigh clearing and merging its own matrix.
+    const std::size_t wanted = std::max(count / 32, std::min(6 * stride_, count / 4));
+    const std::size_t size = round_up(std::min(wanted, most_work_in_a_task / square) + 1, batch);
     const std::size_t wave = std::clamp<std::size_t>(values_in_a_wave / square, 2, 32);
     for (std::size_t first = 0; first < count; first += wave * size) {
       std::vector<Pending> pending(std::min(wave, ceil_divide(count - first, size)));

@@ -7,30 +7,31 @@
 namespace limner::kernels {
 namespace {
 
-constexpr size_t padding_vectors = padding / double_lanes;
 constexpr size_t wide_columns = register_count / 8;
+constexpr size_t widest_block = 3 * register_count / 4 / double_lanes;
 
-/// Adds `double_lanes` rows and `padding` columns of the scatter matrix.
+/// Adds `double_lanes` rows and `Width` vectors of columns of the scatter matrix.
+template <size_t Width>
 LIMNER_NOINLINE void add_scatter_block(const double* weighted, const double* centred, size_t count,
                                        size_t stride, double* out) {
-  Doubles sums[double_lanes][padding_vectors];
+  Doubles sums[double_lanes][Width];
   LIMNER_UNROLL
-  for (size_t i = 0; i < padding; ++i)
-    sums[i / padding_vectors][i % padding_vectors] = Doubles(0.0);
-  for (size_t row = 0; row < count * stride; row += stride) {
+  for (size_t i = 0; i < double_lanes * Width; ++i) sums[i / Width][i % Width] = Doubles(0.0);
+  size_t row = 0;
+  do {
     LIMNER_UNROLL
     for (size_t i = 0; i < double_lanes; ++i) {
+      const Doubles factor(weighted[row + i]);
       LIMNER_UNROLL
-      for (size_t v = 0; v < padding_vectors; ++v) {
-        sums[i][v] = xsimd::fma(load(centred + row + v * double_lanes), Doubles(weighted[row + i]),
-                                sums[i][v]);
-      }
+      for (size_t v = 0; v < Width; ++v)
+        sums[i][v] = xsimd::fma(load(centred + row + v * double_lanes), factor, sums[i][v]);
     }
-  }
+    row += stride;
+  } while (row < count * stride);
   LIMNER_UNROLL
-  for (size_t i = 0; i < padding; ++i) {
-    double* place = out + i / padding_vectors * stride + i % padding_vectors * double_lanes;
-    (load(place) + sums[i / padding_vectors][i % padding_vectors]).store_unaligned(place);
+  for (size_t i = 0; i < double_lanes * Width; ++i) {
+    double* place = out + i / Width * stride + i % Width * double_lanes;
+    (load(place) + sums[i / Width][i % Width]).store_unaligned(place);
   }
 }
 
@@ -98,9 +99,15 @@ inline void add_scatter(const Members& shared, const double* origin, double* roo
       (load(sums + column) + sum).store_unaligned(sums + column);
     }
     for (size_t top = 0; top < members.columns; top += double_lanes) {
-      for (size_t left = 0; left <= top; left += padding) {
-        add_scatter_block(weighted + top, centred + left, count, stride,
-                          scatter + top * stride + left);
+      for (size_t left = 0; left <= top;) {
+        // A last block of one vector would leave the units waiting.
+        const size_t rest = (top - left) / double_lanes + 1;
+        const size_t width = rest == widest_block + 1 ? rest / 2 : smaller(rest, widest_block);
+        with_constant<widest_block>(width, [&](auto known) {
+          add_scatter_block<decltype(known)::value>(weighted + top, centred + left, count, stride,
+                                                    scatter + top * stride + left);
+        });
+        left += width * double_lanes;
       }
     }
   }

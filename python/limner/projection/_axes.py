@@ -26,11 +26,12 @@ def best_axes(
     if not (rank := whitener.shape[1]):
         return axes, 0.0
     count = min(count, rank)
-    between = whitener.T @ moments.between @ whitener
+    offsets = np.sqrt(moments.shares)[:, None] * moments.offsets @ whitener
+    between = offsets.T @ offsets
     own = whitened_covariances(moments, whitener, shrinkage, labels) if "v" in kind else None
     terms = terms_of(kind, between, np.eye(rank), own, moments.shares)
     if own is None:
-        found = _leading(between, count)
+        found = np.linalg.svd(offsets, full_matrices=False).Vh[:count].T
     else:
         # To second order, this is what the information gains along each direction.
         excess = own - np.eye(rank)
