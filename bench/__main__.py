@@ -8,15 +8,13 @@ import sys
 from fnmatch import fnmatch
 from pathlib import Path
 
-from bench.job import Job
+from bench.job import Job, with_threads
 from bench.jobs import JOBS
 from bench.table import Race, describe_machine, update_page
 
-THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "RAYON")
-
 
 def run_entrant(job: Job, entrant: str, threads: int, **settings: str) -> dict[str, float] | None:
-    environment = os.environ | {f"{name}_NUM_THREADS": str(threads) for name in THREAD_VARIABLES}
+    environment = os.environ | with_threads(threads)
     finished = subprocess.run(
         [sys.executable, "-m", "bench.measure", job.name, entrant],
         env=environment | settings,

@@ -90,13 +90,20 @@ def embeddings() -> Array:
     return PCA(64, random_state=0).fit_transform(images())
 
 
-def blobs(rows: int, columns: int, groups: int, apart: float, dtype: type = np.float64) -> Array:
+def labelled_blobs(
+    rows: int, columns: int, groups: int, apart: float, dtype: type = np.float64
+) -> tuple[Array, Array]:
     """Unit Gaussians whose means lie about `apart` standard deviations from each other."""
     rng = np.random.default_rng(0)
     means = rng.normal(size=(groups, columns)) * apart / np.sqrt(2 * columns)
     values = rng.standard_normal((rows, columns), dtype=dtype)
-    values += means.astype(dtype)[rng.integers(groups, size=rows)]
-    return values
+    labels = rng.integers(groups, size=rows)
+    values += means.astype(dtype)[labels]
+    return values, labels
+
+
+def blobs(rows: int, columns: int, groups: int, apart: float, dtype: type = np.float64) -> Array:
+    return labelled_blobs(rows, columns, groups, apart, dtype)[0]
 
 
 def documents(rows: int = 50_000, words: int = 30_000, topics: int = 30) -> Any:

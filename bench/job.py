@@ -31,3 +31,8 @@ class Job:
     """The lead to reach over the fastest peer."""
     seeded: bool = False
     """Each run draws other random numbers, so time and quality are means over runs."""
+
+
+def with_threads(count: int) -> dict[str, str]:
+    """The environment variables that hold every entrant to that many."""
+    return {f"{name}_NUM_THREADS": str(count) for name in ("OMP", "OPENBLAS", "MKL", "RAYON")}

@@ -3,6 +3,7 @@
 import platform
 import re
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -10,12 +11,11 @@ from statistics import geometric_mean
 
 from bench.job import Job
 
-START, END = "<!-- results -->", "<!-- end of results -->"
 HEADER = (
     "| job | input | limner | fastest peer | lead | on AVX2 | target | extra MB | quality |\n"
     "|---|---|--:|---|--:|--:|--:|--:|---|"
 )
-LEAD_COLUMN = 4
+LEAD_COLUMN, TARGET_COLUMN = 4, 6
 
 Result = dict[str, float]
 
@@ -40,8 +40,8 @@ class Race:
         cells = [
             f"`{self.job.name}`",
             self.job.title,
-            _duration(self.limner["seconds"]),
-            f"{self.fastest_peer}, {_duration(peer['seconds'])}",
+            duration(self.limner["seconds"]),
+            f"{self.fastest_peer}, {duration(peer['seconds'])}",
             f"**{self.lead:.1f}x**",
             f"{peer['seconds'] / self.avx2['seconds']:.1f}x",
             f"{self.job.target:g}x",
@@ -51,7 +51,7 @@ class Race:
         return f"| {' | '.join(cells)} |"
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
 
 
@@ -71,14 +71,31 @@ def describe_machine(threads: int) -> str:
     )
 
 
+def rewrite_section(page: Path, name: str, rewrite: Callable[[str], str]) -> None:
+    """Replace what stands between the page's two markers of that name."""
+    start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
+    text = page.read_text(encoding="utf-8") if page.exists() else f"{start}\n{end}\n"
+    before, old, after = re.split(f"{start}|{end}", text)
+    page.write_text(f"{before}{start}\n{rewrite(old)}\n{end}{after}", "utf-8")
+
+
 def update_page(page: Path, races: list[Race], order: list[str], machine: str) -> None:
-    """Rewrite the rows of the raced jobs between the markers, and keep the others."""
-    text = page.read_text(encoding="utf-8") if page.exists() else f"{START}\n{END}\n"
-    before, results, after = re.split(f"{START}|{END}", text)
-    rows = {found[1]: found[0] for found in re.finditer(r"^\| `(\S+)` .*$", results, re.MULTILINE)}
-    rows |= {race.job.name: race.row() for race in races}
-    kept = [rows[name] for name in order if name in rows]
-    leads = [float(row.split(" | ")[LEAD_COLUMN].strip("*x")) for row in kept]
-    summary = f"Geometric mean of the {len(leads)} leads: **{geometric_mean(leads):.1f}x**."
-    table = "\n".join([HEADER, *kept])
-    page.write_text(f"{before}{START}\n{table}\n\n{summary}\n\n{machine}\n{END}{after}", "utf-8")
+    """Rewrite the rows of the raced jobs, and keep the others."""
+
+    def rewrite(old: str) -> str:
+        rows = {found[1]: found[0] for found in re.finditer(r"^\| `(\S+)` .*$", old, re.MULTILINE)}
+        rows |= {race.job.name: race.row() for race in races}
+        kept = {name: rows[name] for name in order if name in rows}
+        leads = {name: _figure(row, LEAD_COLUMN) for name, row in kept.items()}
+        missed = [f"`{name}`" for name in kept if leads[name] < _figure(kept[name], TARGET_COLUMN)]
+        summary = (
+            f"Geometric mean of the {len(leads)} leads: **{geometric_mean(leads.values()):.1f}x**. "
+            f"Below their targets: {', '.join(missed) or 'none'}."
+        )
+        return "\n".join([HEADER, *kept.values(), "", summary, "", machine])
+
+    rewrite_section(page, "results", rewrite)
+
+
+def _figure(row: str, column: int) -> float:
+    return float(row.split(" | ")[column].strip("*x"))

@@ -1,6 +1,9 @@
 from importlib import import_module
 
-TOPICS = "kmeans silhouette medoids hierarchy mixtures density describe networks causes production"
+TOPICS = (
+    "kmeans silhouette distances medoids hierarchy mixtures density describe networks causes "
+    "production commands"
+)
 JOBS = {
     job.name: job for topic in TOPICS.split() for job in import_module(f"bench.jobs.{topic}").JOBS
 }

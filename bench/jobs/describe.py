@@ -1,24 +1,14 @@
 """The m-projection, and `describe` against a script that takes the same steps."""
 
-import subprocess
-import sys
+from collections.abc import Callable
 from functools import partial
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bench import data
 from bench.job import Job, Run
-
-
-def _labelled(rows: int, columns: int, groups: int, apart: float) -> tuple[Any, Any]:
-    rng = np.random.default_rng(0)
-    labels = rng.integers(groups, size=rows)
-    X = rng.standard_normal((rows, columns))
-    X += (rng.normal(size=(groups, columns)) * apart / np.sqrt(2 * columns))[labels]
-    return X, labels
 
 
 def _limner_axes(problem: Any) -> Run:
@@ -46,26 +36,18 @@ def _information(problem: Any, axes: Any) -> float:
     return float(np.log(np.linalg.det(places.cov()) / np.linalg.det(within.cov())) / 2)
 
 
-def projection(name: str, title: str, target: float, *shape: int) -> Job:
+def projection(name: str, title: str, load: Callable[[], Any], target: float = 3) -> Job:
     solvers = {f"scikit-learn: {s}": partial(_lda_axes, s) for s in ("eigen", "lsqr", "svd")}
-    load, entrants = partial(_labelled, *shape, 3), {"limner": _limner_axes} | solvers
+    entrants = {"limner": _limner_axes} | solvers
     return Job(f"projection-{name}", title, load, entrants, _information, "information", target)
 
 
-def _table(rows: int) -> tuple[Any, Any]:
+def table(rows: int) -> tuple[Any, Any]:
     import pandas as pd
 
-    X, labels = _labelled(rows, 20, 5, 9)
+    X, labels = data.labelled_blobs(rows, 20, 5, 9)
     X[:, :5] = np.exp(X[:, :5] / 1.5)
     return pd.DataFrame(X.round(4)).add_prefix("x"), labels
-
-
-def _file(rows: int) -> tuple[Path, Any]:
-    table, labels = _table(rows)
-    if not (path := data.CACHE / f"table-{rows}.csv").exists():
-        data.CACHE.mkdir(parents=True, exist_ok=True)
-        table.to_csv(path, index=False)
-    return path, labels
 
 
 def _describe(problem: Any) -> Run:
@@ -75,17 +57,6 @@ def _describe(problem: Any) -> Run:
         found = describe(problem[0])
         found.to_dict()
         return found.labels
-
-    return run
-
-
-def _command(arguments: list[str], problem: Any) -> Run:
-    out = data.CACHE / "labels.csv"
-
-    def run() -> Any:
-        words = [sys.executable, "-m", *arguments, str(problem[0]), "--labels", str(out)]
-        subprocess.run(words, check=True, capture_output=True)
-        return out
 
     return run
 
@@ -139,7 +110,9 @@ def script(table: Any) -> Any:
     table.groupby(labels).mean(), scaled.groupby(labels).mean()
     for members in (labels == group for group in np.unique(labels)):
         np.corrcoef(X[members].T)
-    scores = QuadraticDiscriminantAnalysis(reg_param=1e-6).fit(X, labels).decision_function(X)
+    if len(np.unique(labels)) == 1:
+        return labels
+    scores = QuadraticDiscriminantAnalysis(reg_param=1e-6).fit(X, labels).predict_log_proba(X)
     for group, own in enumerate(pd.DataFrame(scores).items()):
         odds = own[1] - np.delete(scores, group, axis=1).max(axis=1)
         own[1][labels == group].nlargest(3), odds[labels == group].nsmallest(3)
@@ -148,38 +121,27 @@ def script(table: Any) -> Any:
     return labels
 
 
-def _agreement(problem: Any, labels: Any) -> float:
-    import pandas as pd
+def agreement(problem: Any, labels: Any) -> float:
     from sklearn.metrics import adjusted_rand_score
 
-    labels = pd.read_csv(labels)["group"] if isinstance(labels, Path) else labels
     return float(adjusted_rand_score(problem[1], labels))
 
 
-def _job(name: str, title: str, load: Any, own: Any, peer: Any, target: float = 5) -> Job:
-    entrants = {"limner": own, "pandas and scikit-learn": peer}
-    return Job(f"describe-{name}", title, load, entrants, _agreement, "adjusted Rand", target)
-
-
-def _script(problem: Any) -> Run:
-    return partial(script, problem[0])
+def frame(name: str, title: str, load: Callable[[], Any], target: float = 3) -> Job:
+    entrants = {"limner": _describe, "pandas and scikit-learn": lambda p: partial(script, p[0])}
+    return Job(f"describe-{name}", title, load, entrants, agreement, "adjusted Rand", target)
 
 
 JOBS = [
-    projection("long", "generated 1M × 50, 10 groups", 5, 1_000_000, 50, 10),
-    projection("wide", "generated 20k × 400, 100 groups", 3, 20_000, 400, 100),
-    _job("frame", "generated 1M × 20 frame", partial(_table, 1_000_000), _describe, _script),
-    _job("small", "generated 1,000 × 20 frame", partial(_table, 1000), _describe, _script, 3),
-    _job(
-        "command",
-        "generated 1M × 20 CSV to labels, with start-up",
-        partial(_file, 1_000_000),
-        partial(_command, ["limner", "describe"]),
-        partial(_command, ["bench.jobs.describe"]),
+    projection(
+        "long",
+        "generated 1M × 50, 10 groups",
+        partial(data.labelled_blobs, 1_000_000, 50, 10, 3),
+        5,
     ),
+    projection(
+        "wide", "generated 20k × 400, 100 groups", partial(data.labelled_blobs, 20_000, 400, 100, 3)
+    ),
+    frame("frame", "generated 1M × 20 frame", partial(table, 1_000_000), 5),
+    frame("small", "generated 1,000 × 20 frame", partial(table, 1000)),
 ]
-
-if __name__ == "__main__":
-    import pandas
-
-    pandas.DataFrame({"group": script(sys.argv[1])}).to_csv(sys.argv[3])

@@ -71,6 +71,37 @@ def _r_diana(X: Any) -> Run:
     return run
 
 
+def diana(name: str, title: str, load: Callable[[], Any]) -> Job:
+    entrants = {"limner": _limner_diana, "R cluster": _r_diana}
+    return Job(f"diana-{name}", title, load, entrants, _total, "heights", 10)
+
+
+def _with_tree(load: Callable[[], Any]) -> tuple[Any, Any]:
+    from limner import linkage
+
+    X = load()
+    return X, linkage(X, "average")
+
+
+def _limner_correlation(problem: Any) -> Run:
+    from limner import cophenetic_correlation
+
+    return partial(cophenetic_correlation, problem[1], problem[0])
+
+
+def _scipy_correlation(problem: Any) -> Run:
+    from scipy.cluster.hierarchy import cophenet
+    from scipy.spatial.distance import pdist
+
+    return lambda: cophenet(problem[1], pdist(problem[0]))[0]
+
+
+def cophenetic(name: str, title: str, load: Callable[[], Any]) -> Job:
+    entrants = {"limner": _limner_correlation, "SciPy": _scipy_correlation}
+    problem = partial(_with_tree, load)
+    return Job(f"cophenetic-{name}", title, problem, entrants, lambda _, c: c, "correlation")
+
+
 flights = partial(data.double_sample, data.flights)
 embeddings = partial(data.double_sample, data.embeddings)
 
@@ -85,13 +116,5 @@ JOBS = [
     linkage("single", "flights", "100k × 8", partial(flights, 100_000)),
     linkage("ward", "overlapping", "generated 15k × 20", partial(data.blobs, 15_000, 20, 25, 3)),
     linkage("single", "overlapping", "generated 100k × 5", partial(data.blobs, 100_000, 5, 25, 3)),
-    Job(
-        "diana-flights",
-        "3,000 × 8",
-        partial(flights, 3000),
-        {"limner": _limner_diana, "R cluster": _r_diana},
-        _total,
-        "heights",
-        10,
-    ),
+    diana("flights", "3,000 × 8", partial(flights, 3000)),
 ]

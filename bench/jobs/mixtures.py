@@ -14,6 +14,8 @@ from bench.job import Job, Run
 ROUNDS = 20
 REGULARISATION = 1e-6
 PSEUDO_COUNT = 0.01
+UNCHANGED = 1e-300
+"""The tolerance for all, as oneDAL cannot be kept going once a round changes nothing."""
 
 
 def _gaussian_likelihood(X: Any, fit: Any) -> float:
@@ -37,7 +39,7 @@ def _from_start(module: str, kind: str, problem: Any, rounds: int = ROUNDS) -> A
     return import_module(module).GaussianMixture(
         len(weights),
         covariance_type=kind,
-        tol=1e-300,  # oneDAL cannot be kept going once a round changes nothing.
+        tol=UNCHANGED,
         reg_covar=REGULARISATION,
         max_iter=rounds,
         init_params="random_from_data",
@@ -119,13 +121,28 @@ def converged(name: str, title: str, load: Callable[[], Any], k: int) -> Job:
 
 
 def _scoring(module: str, problem: Any) -> Run:
-    model = _from_start(module, "full", problem, rounds=5).fit(problem[0][::100])
-    return lambda: model.score_samples(problem[0])
+    X, _, means, _ = problem
+    rows = np.asarray(X)[:: 1 + len(X) // max(10_000, 3 * means.size)]
+    model = _from_start(module, "full", problem, rounds=5).fit(rows.astype(float))
+    return lambda: model.score_samples(X)
 
 
-def _binary_images() -> tuple[Any, Any]:
-    X = data.images() > 0.3
-    return X, 0.25 + 0.5 * data.sample(X, 20)
+def scoring(name: str, title: str, load: Callable[[], Any], k: int) -> Job:
+    modules = {"limner": "limner", "scikit-learn": "sklearn.mixture"}
+    return Job(
+        f"em-{name}",
+        f"{title}, full, k={k}",
+        partial(_with_start, load, k, "full"),
+        {label: partial(_scoring, module) for label, module in modules.items()},
+        lambda _, scores: scores.mean(),
+        "log-likelihood",
+        40,
+    )
+
+
+def _with_soft_rows(load: Callable[[], Any], k: int) -> tuple[Any, Any]:
+    X = load()
+    return X, 0.25 + 0.5 * data.sample(X, k)
 
 
 def _bernoulli_logs(X: Any, weights: Any, probabilities: Any) -> Any:
@@ -149,7 +166,7 @@ def _limner_bernoulli(problem: Any) -> Run:
 
 
 def _numpy_bernoulli(problem: Any) -> Run:
-    X = problem[0].astype(np.float64)
+    X = np.asarray(problem[0], np.float64)
 
     def run() -> Any:
         probabilities = problem[1]
@@ -166,36 +183,80 @@ def _numpy_bernoulli(problem: Any) -> Run:
     return run
 
 
+def bernoulli(name: str, title: str, load: Callable[[], Any], k: int) -> Job:
+    return Job(
+        f"em-{name}",
+        f"{title}, k={k}, {ROUNDS} rounds",
+        partial(_with_soft_rows, load, k),
+        {"limner": _limner_bernoulli, "NumPy on BLAS": _numpy_bernoulli},
+        lambda problem, fit: logsumexp(_bernoulli_logs(problem[0], *fit), axis=1).mean(),
+        "log-likelihood",
+        10,
+    )
+
+
 def _answers(rows: int = 30_000, items: int = 15, levels: int = 4, classes: int = 5) -> Any:
     rng = np.random.default_rng(0)
     cumulative = rng.dirichlet(np.ones(levels), (classes, items)).cumsum(axis=2)
     return (rng.random((rows, items, 1)) > cumulative[rng.integers(classes, size=rows)]).sum(axis=2)
 
 
-def _limner_classes(X: Any) -> Run:
+def _limner_classes(k: int, X: Any) -> Run:
     import limner
 
-    model = limner.IndependenceMixture(5, categorical="all")
-    return lambda: (model.fit(X).weights_, np.hstack(list(model.probabilities_.values())))
+    model = limner.IndependenceMixture(k, categorical="all")
+    return lambda: model.fit(X)
 
 
-def _stepmix(X: Any) -> Run:
+def _stepmix(k: int, X: Any) -> Run:
     from stepmix.stepmix import StepMix
 
     def run() -> Any:
         seed = np.random.randint(1 << 30)  # noqa: NPY002
         model = StepMix(
-            5, measurement="categorical", abs_tol=1e-6, progress_bar=0, random_state=seed
+            k, measurement="categorical", abs_tol=1e-6, progress_bar=0, random_state=seed
         )
-        found = model.fit(X).get_parameters()
-        return found["weights"], found["measurement"]["pis"]
+        return model.fit(X)
 
     return run
 
 
-def _class_likelihood(X: Any, fit: Any) -> float:
-    events = X + (X.max() + 1) * np.arange(X.shape[1])
-    return logsumexp(np.log(fit[1]).T[events].sum(axis=1) + np.log(fit[0]), axis=1).mean()
+def _class_likelihood(X: Any, model: Any) -> float:
+    levels = np.arange(X.max() + 1)
+    if hasattr(model, "get_parameters"):
+        found = model.get_parameters()
+        weights, chances = found["weights"], found["measurement"]["pis"]
+    else:
+        tables = [own.reindex(columns=levels) for own in model.probabilities_.values()]
+        weights, chances = model.weights_, np.hstack(tables)
+    events = X + len(levels) * np.arange(X.shape[1])
+    return logsumexp(np.log(chances).T[events].sum(axis=1) + np.log(weights), axis=1).mean()
+
+
+def latent_classes(name: str, title: str, load: Callable[[], Any], k: int) -> Job:
+    return Job(
+        f"em-{name}",
+        f"{title}, k={k}, with seeding",
+        load,
+        {"limner": partial(_limner_classes, k), "StepMix": partial(_stepmix, k)},
+        _class_likelihood,
+        "log-likelihood",
+        20,
+        True,
+    )
+
+
+def _classifying(module: str, type_name: str, problem: Any) -> Run:
+    model = getattr(import_module(module), type_name)()
+    return lambda: model.fit(*problem).predict(problem[0])
+
+
+def naive_bayes(name: str, title: str, load: Callable[[], Any]) -> Job:
+    entrants = {
+        "limner": partial(_classifying, "limner", "NaiveBayes"),
+        "scikit-learn": partial(_classifying, "sklearn.naive_bayes", "GaussianNB"),
+    }
+    return Job(f"bayes-{name}", title, load, entrants, lambda p, y: np.mean(y == p[1]), "accuracy")
 
 
 embeddings = partial(data.double_sample, data.embeddings, 60_000)
@@ -209,35 +270,12 @@ JOBS = [
     ),
     converged("seeded", "generated 50k × 6", partial(data.blobs, 50_000, 6, 8, 5), 8),
     converged("seeded-small", "1,000 × 7", lambda: data.sample(data.diamonds(), 1000), 4),
-    Job(
-        "em-scoring",
-        "1M × 8, full, k=16",
-        partial(_with_start, lambda: np.resize(data.flights(), (1_000_000, 8)), 16, "full"),
-        {
-            "limner": partial(_scoring, "limner"),
-            "scikit-learn": partial(_scoring, "sklearn.mixture"),
-        },
-        lambda _, scores: scores.mean(),
-        "log-likelihood",
-        40,
-    ),
-    Job(
-        "em-bernoulli",
-        f"60k × 784, k=20, {ROUNDS} rounds",
-        _binary_images,
-        {"limner": _limner_bernoulli, "NumPy on BLAS": _numpy_bernoulli},
-        lambda problem, fit: logsumexp(_bernoulli_logs(problem[0], *fit), axis=1).mean(),
-        "log-likelihood",
-        10,
-    ),
-    Job(
-        "em-classes",
-        "generated 30k × 15 answers, k=5, with seeding",
-        _answers,
-        {"limner": _limner_classes, "StepMix": _stepmix},
-        _class_likelihood,
-        "log-likelihood",
-        20,
-        True,
+    scoring("scoring", "1M × 8", lambda: np.resize(data.flights(), (1_000_000, 8)), 16),
+    bernoulli("bernoulli", "60k × 784", lambda: data.images() > 0.3, 20),
+    latent_classes("classes", "generated 30k × 15 answers", _answers, 5),
+    naive_bayes(
+        "generated",
+        "generated 500k × 20, 10 classes, fit and predict",
+        partial(data.labelled_blobs, 500_000, 20, 10, 3),
     ),
 ]

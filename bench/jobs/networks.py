@@ -21,12 +21,29 @@ class Problem(NamedTuple):
     """A target, and evidence on other nodes each time."""
 
 
-def sampled(name: str, rows: int, seen: int = 0) -> Problem:
+def generated(nodes: int, most_states: int) -> Any:
+    """Each node has up to three parents among the eight before it."""
     from limner import BayesianNetwork
 
-    network = BayesianNetwork.read(Path(os.environ["LIMNER_NETWORKS"]) / f"{name}.bif.gz")
+    rng = np.random.default_rng(0)
+    sizes = {f"n{node}": int(rng.integers(2, most_states + 1)) for node in range(nodes)}
+    names, parents, tables = list(sizes), {}, {}
+    for place, name in enumerate(names):
+        near = rng.permutation(names[max(place - 8, 0) : place]).tolist()
+        parents[name] = near[: rng.integers(4)]
+        tables[name] = rng.dirichlet(np.ones(sizes[name]), [sizes[own] for own in parents[name]])
+    states = {name: [f"s{state}" for state in range(size)] for name, size in sizes.items()}
+    return BayesianNetwork.from_tables(states, parents, tables)
+
+
+def sampled(network: Any, rows: int, seen: int = 0) -> Problem:
+    """`network` may be the name of a public one."""
+    from limner import BayesianNetwork
+
+    if isinstance(network, str):
+        network = BayesianNetwork.read(Path(os.environ["LIMNER_NETWORKS"]) / f"{network}.bif.gz")
     data.CACHE.mkdir(parents=True, exist_ok=True)
-    network.write(file := data.CACHE / f"{name}.bifxml")
+    network.write(file := data.CACHE / "network.bifxml")
     sample, rng, cases = network.sample(rows, random_state=0), np.random.default_rng(0), []
     for row in sample.to_dict("records") if seen else ():
         target, *others = map(str, rng.choice(network.nodes, seen + 1, replace=False))
@@ -143,30 +160,33 @@ def _job(name: str, title: str, load: Any, own: Any, peer: Callable[..., Run], *
     return Job(f"network-{name}", title, load, entrants, _mean_square, "mean square", 5)
 
 
-def _search_job(name: str, title: str) -> Job:
+def queries(name: str, title: str, load: Callable[[], Problem]) -> Job:
+    return _job(
+        name, title, load, _queries, _agrum_queries, "LazyPropagation", "VariableElimination"
+    )
+
+
+def marginals(name: str, title: str, load: Callable[[], Problem]) -> Job:
+    kinds = "LazyPropagation", "ShaferShenoyInference"
+    return _job(f"marginals-{name}", title, load, _marginals, _agrum_marginals, *kinds)
+
+
+def structure(name: str, title: str, load: Callable[[], Problem]) -> Job:
     entrants = {"limner": _search, "pyAgrum": partial(agrum_search, "useGreedyHillClimbing")}
-    return Job(f"structure-{name}", title, partial(sampled, name, 20_000), entrants, bic, "BIC", 10)
+    return Job(f"structure-{name}", title, load, entrants, bic, "BIC", 10)
 
 
 JOBS = [
-    _job(
+    queries(
         "queries",
         "win95pts, 76 nodes: 300 queries, 8 nodes seen",
         partial(sampled, "win95pts", 300, 8),
-        _queries,
-        _agrum_queries,
-        "LazyPropagation",
-        "VariableElimination",
     ),
     *(
-        _job(
-            f"marginals-{name}",
+        marginals(
+            name,
             f"{name}, {nodes} nodes: all marginals {count} times, {seen} seen",
             partial(sampled, name, count, seen),
-            _marginals,
-            _agrum_marginals,
-            "LazyPropagation",
-            "ShaferShenoyInference",
         )
         for name, nodes, count, seen in (("hailfinder", 56, 50, 5), ("munin3", "1,041", 10, 20))
     ),
@@ -179,6 +199,6 @@ JOBS = [
         "mean square",
         50,
     ),
-    _search_job("win95pts", "20k rows, 76 columns"),
-    _search_job("hepar2", "20k rows, 70 columns"),
+    structure("win95pts", "20k rows, 76 columns", partial(sampled, "win95pts", 20_000)),
+    structure("hepar2", "20k rows, 70 columns", partial(sampled, "hepar2", 20_000)),
 ]

@@ -14,17 +14,21 @@ from bench.jobs.kmeans import inertia, with_start
 CALLS = 2000
 
 
-def _fitted(module: str, kind: str, X: Any) -> Any:
+def mixture(module: str, k: int, X: Any) -> Any:
     """Both libraries get the same model, from one start."""
-    library = import_module(module)
-    if kind == "KMeans":
-        return library.KMeans(64, init=X[:64], n_init=1, max_iter=1).fit(X)
     start = {
-        "weights_init": [1 / 16] * 16,
-        "means_init": X[:16],
-        "precisions_init": [np.eye(8)] * 16,
+        "weights_init": [1 / k] * k,
+        "means_init": np.asarray(X)[:k],
+        "precisions_init": [np.eye(X.shape[1])] * k,
     }
-    return library.GaussianMixture(16, max_iter=1, reg_covar=1e-6, **start).fit(X)
+    model = import_module(module).GaussianMixture(k, max_iter=1, reg_covar=1e-6, **start)
+    return model.fit(X[: max(20_000, 3 * k * X.shape[1])])
+
+
+def _fitted(module: str, kind: str, X: Any) -> Any:
+    if kind == "KMeans":
+        return import_module(module).KMeans(64, init=X[:64], n_init=1, max_iter=1).fit(X)
+    return mixture(module, 16, X)
 
 
 def _each_row(score: Any, X: Any) -> Run:

@@ -1,0 +1,202 @@
+"""Each public operation as a job on any shape."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bench import native
+from bench.job import Job, TimedElsewhere
+from bench.jobs import (
+    causes,
+    commands,
+    density,
+    describe,
+    distances,
+    hierarchy,
+    kmeans,
+    medoids,
+    mixtures,
+    networks,
+    silhouette,
+)
+from bench.shapes import Load, Shape
+
+LLOYD_ROUNDS = 10
+
+
+@dataclass(frozen=True)
+class Operation:
+    job: Callable[[Shape], Job]
+    load: Load
+    in_cpp: Callable[[int, Any], TimedElsewhere] | None = None
+
+
+def _linkage(method: str, pairs: float) -> Operation:
+    return Operation(
+        lambda s: hierarchy.linkage(method, "", "", s.load, wide=s.columns > 50),
+        lambda n, d, k: n * n * (d + 30) / pairs,
+        partial(native.hierarchy, method),
+    )
+
+
+def _distances(metric: str, pairs: float) -> Operation:
+    return Operation(
+        lambda s: distances.pairwise(metric, "", "", s.load),
+        lambda n, d, k: max(n * n * (d + 30) / pairs, n / 6000),
+        partial(native.distances, metric),
+    )
+
+
+def _mixture_load(cost: Callable[[int], float], has_matrices: bool = True) -> Load:
+    """Components with too few rows would collapse."""
+    return lambda n, d, k: max(n * k * cost(d) / 1e8, 3 * k * (d if has_matrices else 5) / n)
+
+
+def _full_cost(d: int) -> float:
+    return d * d // 5 + 10 * d + 60
+
+
+def _gaussian(kind: str, cost: Callable[[int], float]) -> Operation:
+    return Operation(
+        lambda s: mixtures.gaussian("", "", s.load, s.k, kind, 3),
+        _mixture_load(cost, kind == "full"),
+        partial(native.gaussians, kind),
+    )
+
+
+def _density(shape: Shape) -> Job:
+    queries = shape.rows // 4
+    peers = density.BOTH[:1] if shape.columns == 1 else density.BOTH[1:]
+    return density.density("", "", shape.load, shape.rows - queries, queries, 1e-6, 3, peers)
+
+
+def _answers(shape: Shape) -> Any:
+    return np.digitize(shape.load(), [-1, 0, 1])
+
+
+def _frame(shape: Shape) -> tuple[Any, Any]:
+    X, labels = shape.labelled()
+    return pd.DataFrame(X.astype(float).round(4)).add_prefix("x"), labels
+
+
+def _network(shape: Shape, rows: int, seen: int = 0) -> Callable[[], Any]:
+    """A node for each column, with up to k states."""
+    return lambda: networks.sampled(networks.generated(shape.columns, shape.k), rows, seen)
+
+
+def _network_load(rows_times_pairs: float) -> Load:
+    return lambda n, d, k: max(n * d * d / rows_times_pairs, 6 / d, d / 300, k / 6)
+
+
+def _describe_load(n: int, d: int, k: int) -> float:
+    return max(n * d / 1e6, d / 12, k / 6, 2 / d, 50 * k / n)
+
+
+def _effect_load(n: int, d: int, k: int) -> float:
+    """The columns are confounders, and each stratum needs both treatments."""
+    return max(n / 2e6, d / 6, 200 * 3 ** min(d, 7) / n)
+
+
+def _effect_table(shape: Shape) -> Callable[[], Any]:
+    return partial(causes.table, shape.dtype == "float32", shape.rows, shape.columns)
+
+
+OPERATIONS = {
+    "kmeans": Operation(
+        lambda s: kmeans.lloyd("", "", s.load, s.k, LLOYD_ROUNDS, single=s.dtype == "float32"),
+        lambda n, d, k: n * (k + 10) * (d + 20) / 3e9,
+        partial(native.lloyd, LLOYD_ROUNDS),
+    ),
+    "seeded": Operation(
+        lambda s: kmeans.defaults("", "", s.load, s.k),
+        lambda n, d, k: n * k * (d + 20) / 1e8,
+        partial(native.with_defaults, "kmeans"),
+    ),
+    "nearest": Operation(
+        lambda s: kmeans.nearest("", "", s.load, s.k),
+        lambda n, d, k: n * k * (d + 20) / 1e10,
+        native.nearest,
+    ),
+    "silhouette": Operation(
+        lambda s: silhouette.silhouette("", "", s.load, s.rows),
+        lambda n, d, k: n * n * (d + 400) / 4e10,
+        native.silhouette,
+    ),
+    "medoids": Operation(
+        lambda s: medoids.medoids("", "", s.load, s.k, 3),
+        lambda n, d, k: n * n * (d + 400) / 3e10,
+        partial(native.with_defaults, "medoids"),
+    ),
+    "ward": _linkage("ward", 3e9),
+    "average": _linkage("average", 2e9),
+    "single": _linkage("single", 1e10),
+    "em-full": _gaussian("full", _full_cost),
+    "em-diagonal": _gaussian("diag", lambda d: d + 60),
+    "density": Operation(_density, lambda n, d, k: n * n * (d + 60) / 1e11, native.density),
+    "minibatch": Operation(
+        lambda s: kmeans.minibatch("", "", s.load, s.k),
+        lambda n, d, k: (n + 20_000) * k * (d + 100) / 1e9,
+        partial(native.with_defaults, "minibatch"),
+    ),
+    "complete": _linkage("complete", 2e9),
+    "centroid": _linkage("centroid", 3e9),
+    "diana": Operation(
+        lambda s: hierarchy.diana("", "", s.load),
+        lambda n, d, k: n * n * (n + 3 * d) / 5e8,
+        partial(native.hierarchy, "diana"),
+    ),
+    "cophenetic": Operation(
+        lambda s: hierarchy.cophenetic("", "", s.load), lambda n, d, k: n * n * (d + 100) / 4e9
+    ),
+    "euclidean": _distances("euclidean", 3e10),
+    "manhattan": _distances("manhattan", 2e9),
+    "em-seeded": Operation(
+        lambda s: mixtures.converged("", "", s.load, s.k),
+        _mixture_load(lambda d: 30 * _full_cost(d)),
+        partial(native.gaussians, "full"),
+    ),
+    "em-scoring": Operation(
+        lambda s: mixtures.scoring("", "", s.load, s.k), _mixture_load(lambda d: _full_cost(d) / 3)
+    ),
+    "bernoulli": Operation(
+        lambda s: mixtures.bernoulli("", "", lambda: s.load() > 0, s.k),
+        _mixture_load(lambda d: d / 4 + 60, has_matrices=False),
+    ),
+    "classes": Operation(
+        lambda s: mixtures.latent_classes("", "", partial(_answers, s), s.k),
+        _mixture_load(lambda d: 200 * (d + 10), has_matrices=False),
+    ),
+    "naive-bayes": Operation(
+        lambda s: mixtures.naive_bayes("", "", s.labelled), lambda n, d, k: n * k * (d + 10) / 2e8
+    ),
+    "projection": Operation(
+        lambda s: describe.projection("", "", s.labelled),
+        lambda n, d, k: max((n + d * k) * d * (d + 100) / 1e10, 2 / d, 3 / k, 3 * d / n),
+    ),
+    "describe": Operation(lambda s: describe.frame("", "", partial(_frame, s)), _describe_load),
+    "queries": Operation(
+        lambda s: networks.queries("", "", _network(s, 50, 3)), _network_load(1e12)
+    ),
+    "marginals": Operation(
+        lambda s: networks.marginals("", "", _network(s, 10, 3)), _network_load(1e12)
+    ),
+    "structure": Operation(
+        lambda s: networks.structure("", "", _network(s, s.rows)), _network_load(1e8)
+    ),
+    "effect": Operation(lambda s: causes.effect("", "", _effect_table(s)), _effect_load),
+}
+
+COMMANDS = {
+    "describe": Operation(
+        lambda s: commands.describing("", "", partial(_frame, s)), _describe_load
+    ),
+    "score": Operation(
+        lambda s: commands.scoring("", "", partial(_frame, s), s.k),
+        lambda n, d, k: max(n * (d + 5) / 2e7, _mixture_load(lambda d: _full_cost(d) / 5)(n, d, k)),
+    ),
+    "effect": Operation(lambda s: commands.estimating("", "", _effect_table(s)), _effect_load),
+}

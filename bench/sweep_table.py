@@ -1,0 +1,58 @@
+"""A sweep's outcomes as tables in the docs."""
+
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from bench.table import duration
+
+
+class Outcome(NamedTuple):
+    run: str
+    operation: str
+    shape: str
+    seconds: float
+    peer: str
+    lead: float
+    quality: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.lead:6.1f}x {self.operation:11} {self.shape:56} {self.seconds * 1000:8.2f} ms  "
+            f"{self.peer}; {self.quality}"
+        )
+
+
+def _row(*cells: object) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def _leads(outcomes: list[Outcome]) -> str:
+    leads = [outcome.lead for outcome in outcomes]
+    return f"{geometric_mean(leads):.1f}x ({min(leads):.1f})" if leads else ""
+
+
+def summary(outcomes: list[Outcome], arguments: str) -> str:
+    runs = {run: [o for o in outcomes if o.run == run] for run in (o.run for o in outcomes)}
+    lines = [
+        f"The geometric mean of the leads, and the smallest, with `{arguments}`:\n",
+        _row("operation", *runs),
+        "|---|" + "--:|" * len(runs),
+    ]
+    for name in dict.fromkeys(outcome.operation for outcome in outcomes):
+        cells = (_leads([o for o in own if o.operation == name]) for own in runs.values())
+        lines.append(_row(name, *cells))
+    lines += [
+        _row("**all**", *(f"**{_leads(own)}**" for own in runs.values())),
+        _row("shapes", *map(len, runs.values())),
+    ]
+    if slower := sorted((o for o in outcomes if o.lead < 1), key=lambda o: o.lead):
+        lines += [
+            "\nA peer was faster on these:\n",
+            _row("operation", "run", "shape", "limner", "peer", "lead"),
+            "|---|---|---|--:|---|--:|",
+            *(
+                _row(o.operation, o.run, o.shape, duration(o.seconds), o.peer, f"{o.lead:.2f}x")
+                for o in slower
+            ),
+        ]
+    return "\n".join(lines)
