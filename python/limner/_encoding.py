@@ -122,15 +122,14 @@ class Encoding:
                 f"X has {len(columns)} features, but the model is "
                 f"expecting {len(self.kinds)} features as input"
             )
-        encoded = np.empty((len(columns[0].values) if columns else 0, len(columns)), order="F")
-        for place, (column, kind, labels) in enumerate(
-            zip(columns, self.kinds, self.labels, strict=True)
-        ):
+        encoded = []
+        for column, kind, labels in zip(columns, self.kinds, self.labels, strict=True):
             if kind in (NUMBER, NUMERAL):
-                encoded[:, place] = _numbers(column) if kind == NUMBER else numerals(column)
+                values = _numbers(column) if kind == NUMBER else numerals(column)
             else:
-                encoded[:, place] = _codes(column, kind, labels)
-        return np.ascontiguousarray(encoded)
+                values = _codes(column, kind, labels)
+            encoded.append(np.asarray(values, np.float64))
+        return _core.ColumnTable(encoded).stacked() if encoded else np.empty((0, 0))
 
     def store(self, state: _core.ModelState) -> None:
         state.set_texts("columns/kinds", self.kinds)

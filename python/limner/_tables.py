@@ -206,6 +206,8 @@ def _in_fitted_order(frame: Any, fitted_on: Columns | None) -> tuple[Any, Column
 def mixed_columns(X: Any, fitted_on: Columns | None, name: str) -> tuple[list[Column], Columns]:
     if is_sparse(X):
         raise ValueError(f"{name} is sparse, but a table with categories or gaps must be dense")
+    if (plain := _pandas_columns(X, fitted_on)) is not None and _holds_plain_numbers(X):
+        return columns_of_array(X.to_numpy(np.float64), plain.labels), plain
     if (frame := as_frame(X)) is not None:
         frame, columns = _in_fitted_order(frame, fitted_on)
         return columns_of_frame(frame), columns
@@ -227,18 +229,26 @@ def encoded_table(parts: list[Column], columns: Columns, name: str) -> Table:
     )
 
 
-def _plain_pandas_table(X: Any, fitted_on: Columns | None, name: str) -> Table | None:
-    """For a frame of plain numbers in the fitted order, which needs no look at each column."""
+def _pandas_columns(X: Any, fitted_on: Columns | None) -> Columns | None:
+    """Those of a pandas frame that has them in the fitted order."""
     pandas = sys.modules.get("pandas")
     if pandas is None or type(X) is not pandas.DataFrame or not X.columns.is_unique:
         return None
     columns = Columns.of(X.columns.tolist())
-    if fitted_on is not None and fitted_on.labels != columns.labels:
+    return columns if fitted_on is None or fitted_on.labels == columns.labels else None
+
+
+def _holds_plain_numbers(frame: Any) -> bool:
+    types = set(frame.dtypes.to_numpy())
+    return all(own.kind in "fi" and isinstance(own, np.dtype) for own in types)
+
+
+def _plain_pandas_table(X: Any, fitted_on: Columns | None, name: str) -> Table | None:
+    """For a frame of plain numbers in the fitted order, which needs no look at each column."""
+    if (columns := _pandas_columns(X, fitted_on)) is None:
         return None
     # A few rows to score are converted sooner than their types are listed.
-    if (fitted_on is None or len(X) > 1000) and not all(
-        dtype.kind in "fi" and isinstance(dtype, np.dtype) for dtype in set(X.dtypes.to_numpy())
-    ):
+    if (fitted_on is None or len(X) > 1000) and not _holds_plain_numbers(X):
         return None
     if arrays := _separate_columns(len(X), X.columns, lambda label: X[label].to_numpy()):
         return _table_of_columns(arrays, name, columns)

@@ -43,6 +43,7 @@ constexpr MixtureTable mixture_table = [] {
   table.add_diagonals = add_diagonals;
   table.add_scatter = add_scatter;
   table.add_column_moments = add_column_moments;
+  table.summarise_columns = summarise_columns;
   table.sum_events = sum_events;
   table.count_events = count_events;
   table.sum_nibbles = sum_nibbles;

@@ -159,5 +159,33 @@ inline void add_column_moments(const Members& members, const double* origin, boo
        : add_all_moments<false>(members, origin, moments);
 }
 
+inline void summarise_columns(const Rows& rows, RowList list, const double* weights,
+                              const double* origin, double* summary, size_t stride) {
+  constexpr size_t together = 8;
+  with_reader(rows, [=](const auto reader) {
+    for (size_t first = 0; first < list.count; first += together) {
+      const size_t end = smaller(first + together, list.count);
+      reader.for_each_vector([&](size_t column, const auto& loader) LIMNER_INLINE_LAMBDA {
+        Doubles own[summary_rows];
+        for (size_t i = 0; i < summary_rows; ++i) own[i] = load(summary + i * stride + column);
+        for (size_t place = first; place < end; ++place) {
+          const size_t row = row_at(list, place);
+          const Doubles value = reader.read(row, column, loader);
+          const auto known = !xsimd::isnan(value);
+          const Doubles weight(weights != nullptr ? weights[row] : 1.0);
+          const Doubles shifted = xsimd::select(known, value - load(origin + column), Doubles(0.0));
+          own[0] += xsimd::select(known, weight, Doubles(0.0));
+          own[1] += weight * shifted;
+          own[2] += weight * shifted * shifted;
+          own[3] = xsimd::select(value < own[3], value, own[3]);
+          own[4] = xsimd::select(value > own[4], value, own[4]);
+        }
+        for (size_t i = 0; i < summary_rows; ++i)
+          own[i].store_unaligned(summary + i * stride + column);
+      });
+    }
+  });
+}
+
 }  // namespace
 }  // namespace limner::kernels

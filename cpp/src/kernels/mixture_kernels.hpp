@@ -77,6 +77,9 @@ struct Upcoming {
   std::size_t units_per_value;
 };
 
+/// A summary has the known values' weight, sum, sum of squares, lowest and highest, by column.
+constexpr std::size_t summary_rows = 5;
+
 /// Rows that `add_scatter` takes at a time.
 constexpr std::size_t scatter_batch = 64;
 
@@ -125,6 +128,9 @@ struct MixtureTable {
   /// Adds three padded rows for the values that are not NaN: weights, sums and sums of squares.
   void (*add_column_moments)(const Members&, const double* origin, bool gaps, double* moments);
 
+  /// Adds dense rows to a padded summary about `origin`. Null `weights` are all 1.
+  void (*summarise_columns)(const Rows&, RowList, const double* weights, const double* origin,
+                            double* summary, std::size_t stride);
   /// As `add_scatter`, for up to `narrow_columns`.
   void (*add_panel_scatter)(const SharedPanel&, const double* origin, double* sums,
                             double* scatter);

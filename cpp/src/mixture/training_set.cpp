@@ -42,15 +42,6 @@ struct ColumnSums {
   double low = infinity;
   double high = -infinity;
 
-  void add(double value, double row_weight) {
-    if (std::isnan(value)) return;
-    weight += row_weight;
-    sum += row_weight * (value - origin);
-    squares += row_weight * (value - origin) * (value - origin);
-    low = std::min(low, value);
-    high = std::max(high, value);
-  }
-
   void add(const ColumnSums& other) {
     if (other.weight == 0) return;
     if (std::isnan(origin)) origin = other.origin;
@@ -73,21 +64,26 @@ std::vector<ColumnSums> sum_columns(const Points& numbers, const Selection& all)
       --unknown;
     });
   }
-  const Blocks blocks(all.rows.count, 16 * columns.size(), 1 << 16);
-  std::vector<std::vector<ColumnSums>> parts(blocks.count());
+  const std::size_t stride = numbers.padded_columns();
+  std::vector<double> origin(stride);
+  for (std::size_t column = 0; column < columns.size(); ++column)
+    origin[column] = columns[column].origin;
+  const Blocks blocks(all.rows.count, 4 * stride, 1 << 16);
+  std::vector<std::vector<double>> parts(blocks.count());
   blocks.for_each([&](const Block& block) {
-    std::vector<ColumnSums> own = columns;
-    for (std::size_t place = block.first; place < block.end(); ++place) {
-      const std::size_t row = row_at(all.rows, place);
-      for_each_entry(numbers.table(), row,
-                     [sums = own.data(), weight = weight_of(all.weights, row)](
-                         std::size_t column, double value) { sums[column].add(value, weight); });
-    }
+    std::vector<double> own(3 * stride);
+    own.resize(4 * stride, infinity);
+    own.resize(kernels::summary_rows * stride, -infinity);
+    kernels::for_mixtures().summarise_columns(
+        numbers.rows(), slice(all.rows, block.first, block.count),
+        all.weights.empty() ? nullptr : all.weights.data(), origin.data(), own.data(), stride);
     parts[block.index] = std::move(own);
   });
-  for (const auto& part : parts) {
-    for (std::size_t column = 0; column < columns.size(); ++column)
-      columns[column].add(part[column]);
+  for (const std::vector<double>& part : parts) {
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+      const auto at = [&](std::size_t row) { return part[row * stride + column]; };
+      columns[column].add({origin[column], at(0), at(1), at(2), at(3), at(4)});
+    }
   }
   return columns;
 }

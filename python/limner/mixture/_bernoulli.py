@@ -81,7 +81,7 @@ class BernoulliMixture(Mixture):
     def _read(self, X: Any, threshold: float | None, as_fitted: bool) -> Table:
         """Bytes go straight to bits, rather than through floats eight times their size."""
         if type(X) is np.ndarray and X.ndim == 2 and X.dtype in (np.bool_, np.uint8):
-            table = Table(_core.BitTable(X.view(np.uint8), threshold), X)  # type: ignore[arg-type]
+            table = Table(_core.BitTable(X.view(np.uint8), threshold), X)
         else:
             table = as_table(X, self._columns if as_fitted else None)
         if as_fitted:

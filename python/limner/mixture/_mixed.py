@@ -122,16 +122,22 @@ class MixedModel(Distribution):
         )
 
 
+def _could_be_binary(values: NDArray[Any]) -> Any:
+    return ((values == 0) | (values == 1) | np.isnan(values)).all(axis=0)
+
+
 def _is_binary(values: NDArray[Any]) -> bool:
     # A few rows settle most columns.
-    return all(((part == 0) | (part == 1) | np.isnan(part)).all() for part in (values[:16], values))
+    first = set(values[:16].tolist()) - {0, 1}
+    return all(own != own for own in first) and bool(_could_be_binary(values))
 
 
 def _is_plain_numbers(X: Any) -> bool:
     """Whether X is an array that needs no encoding, and so can be used in place."""
     if not isinstance(X, np.ndarray) or X.dtype.kind != "f" or X.ndim != 2:
         return False
-    return not any(map(_is_binary, np.asarray(X).T))
+    rows = np.asarray(X)
+    return not any(_is_binary(rows[:, own]) for own in np.flatnonzero(_could_be_binary(rows[:16])))
 
 
 def _is_category(column: Column) -> bool:
@@ -155,14 +161,8 @@ def _labels_of(column: Column) -> list[Any]:
 def chosen_positions(categorical: Any, names: tuple[str, ...]) -> set[int]:
     if isinstance(categorical, str) and categorical == "all":
         return set(range(len(names)))
-    chosen = set()
-    for column in (
-        [categorical]
-        if isinstance(categorical, str)
-        else ()
-        if categorical is None
-        else categorical
-    ):
+    chosen, named = set(), [categorical] if isinstance(categorical, str) else categorical
+    for column in () if named is None else named:
         if str(column) in names:
             chosen.add(names.index(str(column)))
         elif isinstance(column, (int, np.integer)) and 0 <= column < len(names):

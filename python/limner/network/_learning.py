@@ -1,5 +1,6 @@
 """Learning a network's graph from a frame."""
 
+import inspect
 import warnings
 from collections import Counter
 from collections.abc import Mapping
@@ -24,16 +25,16 @@ class _Search:
     def __init__(
         self,
         frame: Any,
-        score: str = "bic",
-        required: Any = None,
-        forbidden: Any = None,
-        max_parents: int | None = None,
         *,
-        weights: Any = None,
-        bins: Any = None,
-        prior_rows: float = 1.0,
-        effort: float = 1.0,
-        random_state: Any = 0,
+        score: str,
+        required: Any,
+        forbidden: Any,
+        max_parents: int | None,
+        weights: Any,
+        bins: Any,
+        prior_rows: float,
+        effort: float,
+        random_state: Any,
     ) -> None:
         frame, self.counts = counts_of(as_pandas(frame, "frame"), weights)
         if frame.empty:
@@ -119,9 +120,17 @@ def learn_network(
     effort : float
         How long to search, against the default.
     """
-    settings = {"weights": weights, "bins": bins, "prior_rows": prior_rows, "effort": effort}
     search = _Search(
-        frame, score, required, forbidden, max_parents, random_state=random_state, **settings
+        frame,
+        score=score,
+        required=required,
+        forbidden=forbidden,
+        max_parents=max_parents,
+        weights=weights,
+        bins=bins,
+        prior_rows=prior_rows,
+        effort=effort,
+        random_state=random_state,
     )
     parents, reached = search.run(search.columns, search.counts)
     order = [search.numbers[name] for name in search.given_order]
@@ -145,8 +154,10 @@ def arc_strengths(frame: Any, n_resamples: int = 100, **settings: Any) -> pd.Dat
     that join it. Among those, `forward` is the share that directs it from `source` to `target`, and
     `undirected` the share that cannot direct it.
     """
-    settings.pop("alpha", None)
-    search, count = _Search(frame, **settings), _parameters.count("n_resamples", n_resamples)
+    given = inspect.signature(learn_network).bind(frame, **settings)
+    given.apply_defaults()
+    search = _Search(**{name: own for name, own in given.arguments.items() if name != "alpha"})
+    count = _parameters.count("n_resamples", n_resamples)
     rng, rows = np.random.default_rng(search.seed), len(search.columns[0])
     directed: Counter[tuple[int, int]] = Counter()
     undirected: Counter[tuple[int, int]] = Counter()
