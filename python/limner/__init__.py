@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from limner.cluster import silhouette_score as silhouette_score
     from limner.cluster import tree_coefficient as tree_coefficient
     from limner.density import KernelDensity as KernelDensity
+    from limner.grouping._model import GroupModel as GroupModel
     from limner.mixture import BernoulliMixture as BernoulliMixture
     from limner.mixture import CollapseWarning as CollapseWarning
     from limner.mixture import Gaussian as Gaussian
@@ -38,18 +39,17 @@ if TYPE_CHECKING:
     from limner.mixture import IndependenceMixture as IndependenceMixture
     from limner.mixture import MarkovMixture as MarkovMixture
     from limner.mixture import NaiveBayes as NaiveBayes
-    from limner.network import BayesianNetwork as BayesianNetwork
-    from limner.network import arc_strengths as arc_strengths
-    from limner.network import learn_network as learn_network
-    from limner.projection import InformativeProjection as InformativeProjection
-    from limner.projection import informative_attributes as informative_attributes
-    from limner.report import Description as Description
-    from limner.report import GroupModel as GroupModel
-    from limner.report import describe as describe
+    from limner.network._learning import arc_strengths as arc_strengths
+    from limner.network._learning import learn_network as learn_network
+    from limner.network._network import BayesianNetwork as BayesianNetwork
+    from limner.projection._attributes import informative_attributes as informative_attributes
+    from limner.projection._projection import InformativeProjection as InformativeProjection
+    from limner.report._describe import describe as describe
+    from limner.report._description import Description as Description
     from limner.subgroups import Subgroups as Subgroups
     from limner.subgroups import find_reversals as find_reversals
 
-# Names load on first use, so that scoring in production never pays for scikit-learn.
+# Names load on first use, so that scoring and the commands never wait for scikit-learn.
 _NAMES_BY_MODULE = {
     "_config": ["show_config"],
     "_core": ["ModelFileError"],
@@ -74,6 +74,7 @@ _NAMES_BY_MODULE = {
         "tree_coefficient",
     ],
     "density": ["KernelDensity"],
+    "grouping._model": ["GroupModel"],
     "mixture": [
         "BernoulliMixture",
         "CollapseWarning",
@@ -83,9 +84,12 @@ _NAMES_BY_MODULE = {
         "MarkovMixture",
         "NaiveBayes",
     ],
-    "network": ["BayesianNetwork", "arc_strengths", "learn_network"],
-    "projection": ["InformativeProjection", "informative_attributes"],
-    "report": ["Description", "GroupModel", "describe"],
+    "network._learning": ["arc_strengths", "learn_network"],
+    "network._network": ["BayesianNetwork"],
+    "projection._attributes": ["informative_attributes"],
+    "projection._projection": ["InformativeProjection"],
+    "report._describe": ["describe"],
+    "report._description": ["Description"],
     "subgroups": ["Subgroups", "find_reversals"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -101,6 +101,12 @@ class Scorer:
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.__setstate__(open_model(path)[1:])
+
+    @classmethod
+    def _of(cls, saved: SavedModel) -> Self:
+        scorer = cls.__new__(cls)
+        scorer.__setstate__(saved[1:])
+        return scorer
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._parts

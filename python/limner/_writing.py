@@ -49,9 +49,8 @@ def replacing(path: Path) -> Iterator[Path]:
         os.replace(draft, target)  # noqa: PTH105
 
 
-def write_csv(table: Any, path: Path, header: bool = True) -> None:
-    """`table` is a pandas frame. A spreadsheet takes none of its text for a formula."""
-    import duckdb
+def write_csv(database: Any, table: pd.DataFrame, path: Path, header: bool = True) -> None:
+    """A spreadsheet takes none of the text for a formula."""
 
     def cell(name: str) -> str:
         quoted = '"' + name.replace('"', '""') + '"'
@@ -62,11 +61,9 @@ def write_csv(table: Any, path: Path, header: bool = True) -> None:
         is_number = rf"regexp_full_match({text}, '-?[0-9.]+')"
         return f"if({is_formula} and not {is_number}, '''' || {text}, {text}) as {quoted}"
 
-    with duckdb.connect() as database:
-        database.execute("set enable_progress_bar = false")
-        database.from_df(table).select(", ".join(map(cell, table))).write_csv(
-            str(path), header=header, use_tmp_file=False
-        )
+    database.from_df(table).select(", ".join(map(cell, table))).write_csv(
+        str(path), header=header, use_tmp_file=False
+    )
 
 
 def labels_table(

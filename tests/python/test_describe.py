@@ -9,7 +9,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import limner
-from support import PENGUINS, latent_classes
+from support import PENGUINS, latent_classes, run_python
 
 
 @pytest.fixture
@@ -237,3 +237,21 @@ def test_small_odd_tables_get_a_report_or_a_reason(seed):
         assert found.n_groups == settings.get("n_groups", found.n_groups)
         assert found.subgroups.sizes.all()
         assert str(found).splitlines()[0] in found.to_html()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "describe --labels {folder}/labels.csv",
+        "describe --by species",
+        "effect --treatment sex --outcome body_mass_g --graph sex->body_mass_g",
+    ],
+)
+def test_the_commands_start_without_scikit_learn(words, tmp_path):
+    program = """
+import atexit, sys
+from limner.cli import main
+atexit.register(lambda: print("sklearn" in sys.modules))
+main()"""
+    printed = run_python("-c", program, *words.format(folder=tmp_path).split(), str(PENGUINS))
+    assert printed.splitlines()[-1] == "False"

@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 from limner import describe
+from limner.grouping._consensus import adjusted_rand
 from support import PENGUINS, blobs, latent_classes
 
 BIRDS = pd.read_csv(PENGUINS)
@@ -138,3 +139,13 @@ def test_a_far_group_much_wider_than_the_rest_is_not_set_aside():
     for distance in (10, 42.195):
         is_race = records["Distance"] == distance
         assert adjusted_rand_score(is_race, labels == labels[is_race].mode()[0]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("rows", "a", "b"), [(0, 1, 1), (1, 3, 3), (50, 1, 1), (50, 1, 4), (3000, 3, 5)]
+)
+def test_the_agreement_of_seeds_is_the_adjusted_rand_index(rows, a, b):
+    rng = np.random.default_rng(rows)
+    first = rng.integers(a, size=rows)
+    second = np.where(rng.random(rows) < 0.6, first % b, rng.integers(b, size=rows))
+    assert adjusted_rand(first, second) == pytest.approx(adjusted_rand_score(first, second))

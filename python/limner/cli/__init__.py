@@ -1,5 +1,7 @@
 """The `limner` command. Each subcommand imports what it needs, so that --help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -39,6 +41,9 @@ def _complain(kind: str, message: object) -> None:
 
 
 def main() -> None:
+    atexit.register(
+        gc.freeze
+    )  # Collecting the libraries' objects at exit takes a tenth of a second.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: _complain("warning", message)

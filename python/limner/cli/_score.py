@@ -1,5 +1,6 @@
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, BinaryIO
 
 import typer
 
@@ -17,26 +18,45 @@ def score(
     sheet: Sheet = None,
 ) -> None:
     """Score a file's rows with a saved model, a chunk at a time, and print them as CSV."""
-    import shutil
     import sys
-    import tempfile
-    from contextlib import ExitStack
 
-    from limner._wording import printable
-    from limner._writing import check_outputs, replacing, write_csv
+    from limner._writing import check_outputs, replacing
     from limner.cli._scored_file import scored_chunks
 
     check_outputs([model, file], [output] if output else [])
-    with ExitStack() as stack:
-        piece = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "piece.csv"
-        out = sys.stdout.buffer
-        if output:
-            out = stack.enter_context(stack.enter_context(replacing(output)).open("wb"))
-        chunks = scored_chunks(model, file, encoding=encoding, decimal=decimal, sheet=sheet)
-        for number, table in enumerate(chunks):
-            write_csv(table, piece, header=number == 0)
-            with piece.open("rb") as lines:
-                if out.isatty():
-                    print(*(printable(line.decode().rstrip("\n")) for line in lines), sep="\n")
-                else:
-                    shutil.copyfileobj(lines, out)
+    chunks = scored_chunks(model, file, encoding=encoding, decimal=decimal, sheet=sheet)
+    if output:
+        with replacing(output) as draft, draft.open("wb") as out:
+            _write(chunks, out)
+    else:
+        _write(chunks, sys.stdout.buffer)
+
+
+def _write(tables: Iterator[Any], out: BinaryIO) -> None:
+    """Each table is written while the next is read and scored."""
+    import shutil
+    import tempfile
+    from concurrent.futures import ThreadPoolExecutor
+
+    from limner._database import open_database
+    from limner._wording import printable
+    from limner._writing import write_csv
+
+    def write(table: Any, header: bool) -> None:
+        write_csv(database, table, piece := Path(folder, "piece.csv"), header)
+        with piece.open("rb") as lines:
+            if out.isatty():
+                print(*(printable(line.decode().rstrip("\n")) for line in lines), sep="\n")
+            else:
+                shutil.copyfileobj(lines, out)
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        open_database(Path(folder)) as database,
+        ThreadPoolExecutor(1) as writer,
+    ):
+        last = writer.submit(write, next(tables), True)
+        for table in tables:
+            last.result()
+            last = writer.submit(write, table, False)
+        last.result()

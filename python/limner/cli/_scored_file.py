@@ -23,7 +23,8 @@ _CELLS_AT_A_TIME = 1_000_000
 
 
 def scored_chunks(model: Path, file: Path, **reading: Any) -> Iterator[pd.DataFrame]:
-    saved, scorer = open_model(model), Scorer(model)
+    saved = open_model(model)
+    scorer = Scorer._of(saved)
     if not saved.model.n_columns:
         raise ValueError(f"{model} scores sequences, not the rows of a table")
     fitted = json.loads(saved.state.metadata.get("estimator", "{}")).get("fitted", {})
@@ -116,10 +117,10 @@ def _scores(scorer: Scorer, model: Any, rows: Any, index: pd.Index) -> pd.DataFr
             found = {f"axis_{i}": axis for i, axis in enumerate(scorer.transform(own).T, start=1)}
         return pd.DataFrame(found)
 
-    is_complete = ~np.asarray(pd.isna(rows)).any(axis=1)
     try:
         table = score(rows).set_axis(index)
     except ValueError as error:
+        is_complete = ~np.asarray(pd.isna(rows)).any(axis=1)
         if is_complete.all() or "NaN" not in str(error):
             raise ValueError(
                 f"among rows {index[0]} to {index[-1]}, counted from 0: {error}"

@@ -85,8 +85,6 @@ def find_groups(
 
 
 def _consensus(source: Source, seed: int, report: Report | None) -> Consensus:
-    from sklearn.metrics import adjusted_rand_score
-
     seeds = np.random.SeedSequence(seed).generate_state(SEEDS).tolist()
     sample = source.sample[:ROWS_TO_SEARCH]
 
@@ -109,7 +107,7 @@ def _consensus(source: Source, seed: int, report: Report | None) -> Consensus:
     agreement = np.zeros((SEEDS, SEEDS))
     for a, b in zip(*np.triu_indices(SEEDS, 1), strict=True):
         both = (labels[a] >= 0) & (labels[b] >= 0)
-        agreement[a, b] = agreement[b, a] = adjusted_rand_score(labels[a][both], labels[b][both])
+        agreement[a, b] = agreement[b, a] = adjusted_rand(labels[a][both], labels[b][both])
     counts = [len(grouping.groups) for _, grouping in runs]
     # A search can miss a valley, but seldom makes one up: a tie goes to the larger count.
     best = max(range(SEEDS), key=lambda i: (counts.count(counts[i]), counts[i], agreement[i].sum()))
@@ -117,6 +115,18 @@ def _consensus(source: Source, seed: int, report: Report | None) -> Consensus:
     return Consensus(
         source, search, grouping, grouping, counts, agreement[best].sum() / (SEEDS - 1)
     )
+
+
+def adjusted_rand(first: Any, second: Any) -> float:
+    """Of labels from 0. scikit-learn's takes longer to import than most tables take to describe."""
+    joint = first * (second.max(initial=0) + 1) + second
+    both, a, b, pairs = (
+        float(counts @ (counts - 1.0))
+        for counts in map(np.bincount, (joint, first, second, np.zeros_like(joint)))
+    )
+    if both == a == b:
+        return 1.0
+    return (both - a * b / pairs) / ((a + b) / 2 - a * b / pairs)
 
 
 def _refitted(found: Consensus) -> Grouping:

@@ -172,10 +172,9 @@ def _with_clumps(model: _core.MixtureModel, rows: Floats, fewest: int) -> _core.
 
 def _tight_clump(strays: Floats, pooled: Floats) -> Any:
     """Marks the most strays that lie within a usual group's reach of one of them."""
-    from scipy.spatial.distance import cdist
-
-    white = np.linalg.solve(np.linalg.cholesky(pooled), strays.T).T
-    near = cdist(white, white, "sqeuclidean") < 2 * chdtri(strays.shape[1], 0.01)
+    white = np.linalg.solve(np.linalg.cholesky(pooled), strays.T).T.copy()
+    distances = _core.pairwise_distances(white, white, _core.Distance("euclidean"))
+    near = distances < np.sqrt(2 * chdtri(strays.shape[1], 0.01))
     return near[near.sum(axis=1).argmax()]
 
 

@@ -10,8 +10,8 @@ from limner._encoding import label_text
 from limner._frames import largest
 from limner.plot._captions import Captions
 from limner.plot._style import MOST_COLOURS, NEUTRAL, axes_or_new, group_colour, short_text
-from limner.projection import InformativeProjection
 from limner.projection._moments import Floats, Moments
+from limner.projection._projection import InformativeProjection
 from limner.subgroups import Subgroups
 
 _MOST_POINTS = 6000

@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from limner import _core
+from limner._database import open_database
 from limner.reading import _numbers
 from limner.reading._layout import Layout
 
@@ -24,14 +24,6 @@ class Cells(NamedTuple):
     numbers: pd.Series | None
     text: pd.Series | None
     """Whatever is neither a gap nor among the numbers."""
-
-
-def open_database(folder: Path) -> duckdb.DuckDBPyConnection:
-    database = duckdb.connect(
-        config={"temp_directory": str(folder), "threads": _core.thread_count()}
-    )
-    database.execute("set enable_progress_bar = false")
-    return database
 
 
 def frames_of(result: duckdb.DuckDBPyConnection, rows: int | None) -> Iterator[pd.DataFrame]:

@@ -10,8 +10,9 @@ from typing import Any
 import duckdb
 import pandas as pd
 
+from limner._database import open_database
 from limner._wording import listed
-from limner.reading._cells import frames_of, open_database
+from limner.reading._cells import frames_of
 from limner.reading._csv import Request, csv_frames
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from limner.network import learn_network
+from limner import _core
 from limner.report._outcome import Outcome
 
 _MOST_COLUMNS = 24
+_MOST_PARENTS = 3
+_EFFORT = 0.5
 _ROWS = 20_000
 
 
@@ -16,16 +18,22 @@ def dependencies(outcome: Outcome) -> list[list[Any]]:
     """The arcs of a network over the columns in bins. A gap is a value of its own."""
     roles, rows = outcome.roles, outcome.sample(_ROWS)
     bins = int(np.clip((len(rows) / 12) ** (1 / 3), 2, 6))
-    columns = {}
-    for name in [n for n in roles.frame if n in roles.categories or n in roles.numbers][
-        :_MOST_COLUMNS
-    ]:
+    names = [name for name in roles.frame if name in roles.categories or name in roles.numbers]
+    # By name, so that the order of the columns cannot matter.
+    names = sorted(names[:_MOST_COLUMNS], key=str)
+    if len(names) < 2 or len(rows) < 20:
+        return []
+    columns = []
+    for name in names:
         if name in roles.categories:
-            codes = roles.categories[name].codes[rows]
+            cells = roles.categories[name].codes[rows]
         else:
             ranks = pd.Series(outcome.values[rows, roles.numbers.index(name)]).rank(pct=True)
-            codes = np.ceil(ranks * bins).fillna(0).to_numpy()
-        columns[name] = pd.Categorical(codes)
-    if len(columns) < 2 or len(rows) < 20:
-        return []
-    return list(map(list, learn_network(pd.DataFrame(columns), max_parents=3, effort=0.5).edges))
+            cells = np.ceil(ranks * bins).fillna(0).to_numpy()
+        columns.append(pd.factorize(cells, sort=True)[0].astype(np.int32))
+    options = _core.StructureOptions(False, 1, [], [], _MOST_PARENTS, _EFFORT, 0)
+    states = [codes.max() + 1 for codes in columns]
+    found = dict(
+        zip(names, _core.learn_structure(columns, len(rows), states, None, options)[0], strict=True)
+    )
+    return [[names[parent], name] for name in roles.frame for parent in sorted(found.get(name, ()))]

@@ -10,17 +10,13 @@ import numpy as np
 import pandas as pd
 
 from limner import _core, _parameters
-from limner._columns import Columns
-from limner._encoding import NOMINAL, NUMBER, NUMERAL, Encoding, columns_of_frame, label_text
 from limner._frames import as_pandas, matrix_of
 from limner._progress import Report, progress_bar
-from limner._tables import as_frame
 from limner._wording import counted, listed
 from limner.grouping._by_categories import CategorySearch, classes_around
 from limner.grouping._by_numbers import NumberSearch
 from limner.grouping._consensus import ROWS_TO_REFIT, ROWS_TO_SEARCH, Source, find_groups
 from limner.grouping._grouping import Grouping
-from limner.grouping._model import GroupModel
 from limner.grouping._scales import Floats, Scale, learn_scale
 from limner.report._description import Description
 from limner.report._outcome import Outcome
@@ -204,8 +200,7 @@ def _found(
         )
     if idle := [name for name in found.source.names if name not in names]:
         roles.notes.append(f"Grouped without {listed(idle)}, which showed no structure.")
-    model = _estimator(roles, grouping, names)
-    return Outcome(roles, values, scales, grouping, names, cells, labels, model, seed, found)
+    return Outcome(roles, values, scales, grouping, names, cells, labels, seed, found)
 
 
 def _given(roles: Roles, values: Floats, by: Any, seed: int) -> Outcome:
@@ -213,15 +208,13 @@ def _given(roles: Roles, values: Floats, by: Any, seed: int) -> Outcome:
     mixture = classes_around(np.arange(float(len(labels)))[:, None], [len(labels)], doubt=0)
     groups = [[group] for group in range(len(labels))]
     grouping = Grouping("given", np.arange(1), [Scale()], mixture, groups)
-    plain = [label if isinstance(label, (str, int, float)) else str(label) for label in labels]
-    model = _estimator(roles, grouping, [by], {"groups": plain})
     if len(roles.categories) + len(roles.numbers) < 2:
         raise ValueError(f"the table has no numbers or categories besides {by!r} to describe")
     if len(rows := roles.frame.index[(codes < 0)][: -1 if roles.has_totals else None]):
         roles.notes.append(f"Left out {counted(len(rows), 'row')} without {by}: {listed(rows)}.")
     found = np.where(codes < 0, _core.TOO_LITTLE_DATA, codes)
     scales, cells = _scales(roles, values, seed), _cells(roles, values, [by])
-    return Outcome(roles, values, scales, grouping, [by], cells, found, model, seed)
+    return Outcome(roles, values, scales, grouping, [by], cells, found, seed)
 
 
 def _notes_on(
@@ -240,22 +233,3 @@ def _notes_on(
             piles = " or ".join(f"{value:g}" for value in scale.spikes)
             notes.append(f"{name} is often exactly {piles}; those cells do not define groups.")
     return notes
-
-
-def _estimator(
-    roles: Roles, grouping: Grouping, names: list[Any], label_lists: Any = None
-) -> GroupModel:
-    def texts(name: Any) -> tuple[str, ...]:
-        if name not in roles.categories:
-            return ()
-        labels = pd.DataFrame({"labels": roles.categories[name].labels})
-        return tuple(map(label_text, columns_of_frame(as_frame(labels))[0].values))
-
-    kinds = [
-        NOMINAL if name in roles.categories else NUMERAL if name in roles.numerals else NUMBER
-        for name in names
-    ]
-    encoding = Encoding(tuple(kinds), tuple(map(texts, names)))
-    model = GroupModel()
-    model._set_fit(grouping.model(), replace(Columns.of(names), encoding=encoding), label_lists)
-    return model

@@ -2,19 +2,23 @@ from copy import deepcopy
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from limner import _core
+from limner._database import open_database
 from limner._labels import label_array
 from limner._writing import labels_table, replacing, write_csv
-from limner.grouping._model import GroupModel
 from limner.report._evidence import Evidence, evidence_for
 from limner.report._outcome import Outcome
-from limner.report._summary import names_of, row_names, summarise
+from limner.report._summary import row_names, summarise
+from limner.report._traits import Traits, names_of, traits_of
 from limner.subgroups import Subgroups
+
+if TYPE_CHECKING:
+    from limner import GroupModel
 
 
 class Description:
@@ -53,13 +57,13 @@ class Description:
         outcome = self._outcome
         shares = np.ones(len(outcome.labels))
         if outcome.by is None:
-            shares = outcome.model._model.predict_proba(outcome.cells).max(axis=1)
+            shares = outcome.grouping.model().predict_proba(outcome.cells).max(axis=1)
         shares[outcome.labels == _core.TOO_LITTLE_DATA] = np.nan
         return pd.Series(shares, outcome.roles.frame.index, name="confidence")
 
     @cached_property
     def names(self) -> list[str]:
-        return names_of(self._outcome)
+        return names_of(self._outcome, self._traits)
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -69,20 +73,23 @@ class Description:
     def subgroups(self) -> Subgroups:
         return self._outcome.subgroups
 
-    @property
-    def model(self) -> GroupModel:
-        self._outcome.model.names_ = list(self.names)
-        column = self._outcome.roles.row_names
-        self._outcome.model.row_names_ = None if column is None else str(column)
-        return self._outcome.model
+    @cached_property
+    def model(self) -> "GroupModel":
+        from limner.report._estimator import estimator_of
+
+        return estimator_of(self._outcome, self.names)
 
     @property
     def notes(self) -> list[str]:
         return list(self._summary["notes"])
 
     @cached_property
+    def _traits(self) -> list[Traits]:
+        return traits_of(self._outcome)
+
+    @cached_property
     def _summary(self) -> dict[str, Any]:
-        return summarise(self._outcome, self.names, self.evidence)
+        return summarise(self._outcome, self.names, self._traits, self.evidence)
 
     def to_dict(self) -> dict[str, Any]:
         """The report's facts, ready for JSON."""
@@ -107,8 +114,8 @@ class Description:
         table = labels_table(
             rows, row_names(outcome), outcome.labels, self.confidence, self.names, given
         )
-        with replacing(Path(path)) as draft:
-            write_csv(table, draft)
+        with replacing(Path(path)) as draft, open_database(draft.parent) as database:
+            write_csv(database, table, draft)
 
     def _repr_html_(self) -> str:
         from html import escape

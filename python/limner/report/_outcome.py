@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from limner._frames import Coded
 from limner.grouping._consensus import Consensus
 from limner.grouping._grouping import Grouping
-from limner.grouping._model import GroupModel
 from limner.grouping._scales import Floats, Scale, plan_of, without_spikes
 from limner.report._roles import Roles
 from limner.subgroups import Subgroups
@@ -29,7 +28,6 @@ class Outcome:
     cells: Floats
     """The defining columns, as the model takes them."""
     labels: NDArray[np.int32]
-    model: GroupModel
     seed: int
     consensus: Consensus | None = None
     """None if the groups were given."""

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from limner import _wording, plot
 from limner._encoding import label_text
 from limner._frames import Coded, largest
-from limner.network import BayesianNetwork
+from limner.network._network import BayesianNetwork
 from limner.plot._network import natural_size
 from limner.plot._style import group_colour
 from limner.report import _sentences

@@ -15,12 +15,11 @@ from limner.report._outcome import Outcome
 from limner.report._plain import plain_data
 from limner.report._reversals import notable_reversals
 from limner.report._sentences import findings
+from limner.report._traits import Traits, names_of, traits_of
 from limner.subgroups._structure import banding_column, telling_combinations
 
 MOST_DETAILED_GROUPS = 24
 
-_NOTABLE_DEVIATIONS = 0.4
-_NOTABLE_SHARE_GAIN = 0.2
 _MOST_TRAITS = 4
 _NOTABLE_ROWS = 3
 _MOST_LISTED = 10
@@ -29,7 +28,9 @@ _ROWS_TO_RATE = 2000
 _ROWS_TO_GLANCE_AT = 20_000
 
 
-def summarise(outcome: Outcome, names: list[str], evidence: Evidence) -> dict[str, Any]:
+def summarise(
+    outcome: Outcome, names: list[str], traits: list[Traits], evidence: Evidence
+) -> dict[str, Any]:
     roles, subgroups = outcome.roles, outcome.subgroups
     sizes = subgroups.sizes.to_numpy()
     detailed = set(largest(sizes, MOST_DETAILED_GROUPS))
@@ -49,7 +50,8 @@ def summarise(outcome: Outcome, names: list[str], evidence: Evidence) -> dict[st
         "columns": outcome.defining,
         "column_types": _column_types(outcome),
         "groups": [
-            _group(outcome, code, name, code in detailed) for code, name in enumerate(names)
+            _group(outcome, code, name, traits[code], code in detailed)
+            for code, name in enumerate(names)
         ],
         "silhouette": _silhouette(outcome),
         "evidence": vars(evidence) | {"pairs": evidence.pairs.to_dict("records")},
@@ -78,54 +80,16 @@ def _column_types(outcome: Outcome) -> dict[Any, str]:
     return types
 
 
-def _traits(outcome: Outcome, code: int) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """The numbers and the categories that set a group apart."""
-    table = outcome.subgroups.distinguishing(outcome.groups.labels[code])
-    numbers = [
-        {"column": r.attribute, "mean": r.mean, "overall": r.overall, "deviations": r.deviations}
-        for r in table.itertuples()
-        if r.value is None and abs(r.deviations) >= _NOTABLE_DEVIATIONS
-    ]
-    categories = [
-        {"column": r.attribute, "value": str(r.value), "share": r.mean, "overall": r.overall}
-        for r in table.itertuples()
-        if r.value is not None and r.mean - r.overall >= _NOTABLE_SHARE_GAIN
-    ]
-    return numbers, categories
-
-
-def names_of(outcome: Outcome) -> list[str]:
-    """A group is named after its two strongest traits, or more if others share those."""
-    labels = outcome.groups.labels
-    if outcome.by is not None or len(labels) == 1:
-        return list(map(str, labels)) if outcome.by is not None else ["all rows"]
-    phrases = []
-    for code in labels:
-        numbers, categories = _traits(outcome, code)
-        own = [(t, f"{'high' if t['deviations'] > 0 else 'low'} {t['column']}") for t in numbers]
-        own += [(t, f"{t['column']} {t['value']}") for t in categories]
-        phrases.append([phrase for trait, phrase in own if trait["column"] in outcome.defining])
-    names = []
-    for code, own_phrases in enumerate(phrases):
-        for length in (2, 3):
-            rivals = [c for c in labels if set(phrases[c][:length]) == set(own_phrases[:length])]
-            if len(rivals) == 1:
-                break
-        is_most = 2 * outcome.subgroups.sizes.iloc[code] > outcome.subgroups.sizes.sum()
-        name = ", ".join(own_phrases[:length]) or ("the majority" if is_most else "middling")
-        names.append(name if len(rivals) == 1 else f"{name} ({rivals.index(code) + 1})")
-    return names
-
-
-def _group(outcome: Outcome, code: int, name: str, is_detailed: bool) -> dict[str, Any]:
+def _group(
+    outcome: Outcome, code: int, name: str, traits: Traits, is_detailed: bool
+) -> dict[str, Any]:
     subgroups, labels = outcome.subgroups, outcome.groups.labels
-    numbers, categories = _traits(outcome, code)
     group = {
         "group": labels[code],
         "name": name,
         "size": subgroups.sizes.iloc[code],
-        "numbers": numbers[:_MOST_TRAITS],
-        "categories": categories[:_MOST_TRAITS],
+        "numbers": traits.numbers[:_MOST_TRAITS],
+        "categories": traits.categories[:_MOST_TRAITS],
         "dates": {
             column: str(outcome.roles.frame[column][outcome.groups.codes == code].median().date())
             for column in outcome.roles.dates
@@ -172,15 +136,15 @@ def _row(outcome: Outcome, position: int) -> dict[str, Any]:
 
 
 def _silhouette(outcome: Outcome) -> float | None:
-    from limner.cluster import silhouette_score
-
     rows, space = outcome.sample(_ROWS_TO_RATE), outcome.subgroups._space
     if not 1 < len(np.unique(outcome.groups.codes[rows])) < len(rows):
         return None
     values = space.standardised(rows)
     if outcome.by is None and outcome.defining[0] in space.names:
         values = values[:, [space.names.index(name) for name in outcome.defining]]
-    return silhouette_score(values, outcome.groups.codes[rows])
+    codes = np.unique(outcome.groups.codes[rows], return_inverse=True)[1]
+    euclidean = _core.Distance("euclidean")
+    return float(_core.silhouettes(np.ascontiguousarray(values), codes, euclidean, None).mean())
 
 
 def _structure(outcome: Outcome) -> dict[str, Any]:
@@ -223,4 +187,5 @@ def _segments(outcome: Outcome) -> list[dict[str, Any]]:
         rows, grouping.largest_first(grouping.model().predict(outcome.cells[rows]))
     )
     shares = cut.subgroups.sizes / cut.subgroups.sizes.sum()
-    return [{"name": n, "share": share} for n, share in zip(names_of(cut), shares, strict=True)]
+    names = names_of(cut, traits_of(cut))
+    return [{"name": n, "share": share} for n, share in zip(names, shares, strict=True)]

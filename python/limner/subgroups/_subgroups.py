@@ -1,6 +1,6 @@
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,10 +20,12 @@ from limner._frames import (
 )
 from limner._labels import label_array
 from limner._wording import listed
-from limner.projection import InformativeProjection
 from limner.projection._moments import Floats, Moments
 from limner.subgroups._measured import Measured
 from limner.subgroups._standing import Standing
+
+if TYPE_CHECKING:
+    from limner import InformativeProjection
 
 MOST_CATEGORIES = 50
 _MOST_INDICATORS = 100
@@ -206,7 +208,7 @@ class Subgroups:
         """The rows of other groups that look most like this one."""
         return self._rows("lookalikes", group, n)
 
-    def separate(self, group: Hashable, other: Hashable = None) -> InformativeProjection:
+    def separate(self, group: Hashable, other: Hashable = None) -> "InformativeProjection":
         """The m-projection that parts a group from another, or from the rest. The group lies at
         the high end of the first axis."""
         code = self._code(group)
@@ -220,7 +222,9 @@ class Subgroups:
         projection._model = _core.ProjectionModel(projection.mean_, axes)
         return projection
 
-    def _projection(self, kind: str, moments: Moments | None = None) -> InformativeProjection:
+    def _projection(self, kind: str, moments: Moments | None = None) -> "InformativeProjection":
+        from limner import InformativeProjection
+
         projection = InformativeProjection(kind, min(2, len(self._space.names)))
         projection._checked_kind()
         moments = moments or self._space.moments
