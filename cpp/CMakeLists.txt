@@ -39,6 +39,7 @@ add_library(limner
   src/mixture/mixture_model.cpp
   src/mixture/observations.cpp
   src/mixture/parameters.cpp
+  src/mixture/conditionals.cpp
   src/mixture/density.cpp
   src/mixture/starts.cpp
   src/mixture/tile.cpp

@@ -21,7 +21,9 @@ def _heights(module: str, function: str, method: str, X: Any) -> Run:
 def _quitefastmst(X: Any) -> Run:
     from quitefastmst import mst_euclid
 
-    return lambda: mst_euclid(X)[0]
+    # It needs two columns.
+    rows = X if X.shape[1] > 1 else np.column_stack([X, np.zeros_like(X)])
+    return lambda: mst_euclid(rows)[0]
 
 
 def _total(_: Any, heights: Any) -> float:

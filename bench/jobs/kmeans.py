@@ -51,7 +51,8 @@ def _faiss(rounds: int, problem: Any) -> Run:
     kmeans = _type("faiss", "Kmeans")
 
     def run() -> Any:
-        model = kmeans(X.shape[1], len(start), niter=rounds, max_points_per_centroid=len(X))
+        all_rows = {"min_points_per_centroid": 1, "max_points_per_centroid": len(X)}
+        model = kmeans(X.shape[1], len(start), niter=rounds, **all_rows)
         model.train(X, init_centroids=start)
         return model.centroids
 

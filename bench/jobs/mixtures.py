@@ -22,7 +22,10 @@ def _gaussian_likelihood(X: Any, fit: Any) -> float:
     logs = []
     for weight, mean, covariance in zip(*fit, strict=True):
         matrix = covariance if covariance.ndim == 2 else np.diag(covariance)
-        whitener = np.linalg.inv(np.linalg.cholesky(matrix))
+        try:
+            whitener = np.linalg.inv(np.linalg.cholesky(matrix))
+        except np.linalg.LinAlgError:
+            return np.nan
         squares = np.square((X - mean) @ whitener.T).sum(axis=1)
         logs.append(np.log(weight) + np.log(whitener.diagonal()).sum() - squares / 2)
     return logsumexp(logs, axis=0).mean() - X.shape[1] / 2 * np.log(2 * np.pi)

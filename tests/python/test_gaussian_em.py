@@ -112,11 +112,11 @@ def by_definition(model, X):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("columns", [3, 11])
-def test_gaps_are_integrated_out_exactly(kind, columns):
+@pytest.mark.parametrize(("columns", "k"), [(3, 1), (3, 2), (3, 9), (11, 2), (30, 1)])
+def test_gaps_are_integrated_out_exactly(kind, columns, k):
     X = with_gaps(blobs(300, columns, apart=0.7) @ np.triu(np.ones((columns, columns))), 0.25)
-    X[0] = np.nan
-    model = GaussianMixture(2, covariance_type=kind, reg_covar=0, max_iter=3, random_state=0).fit(X)
+    X[0] = X[-1] = X[256] = X[200:230, 1] = np.nan
+    model = GaussianMixture(k, covariance_type=kind, reg_covar=0, max_iter=3, random_state=0).fit(X)
     logs, completed, spreads = by_definition(model, X)
     shares = softmax(logs, axis=1)
     assert_allclose(model.score_samples(X), logsumexp(logs, axis=1), atol=1e-10)

@@ -74,7 +74,8 @@ std::vector<Merge> merge_on_matrix(const Dissimilarities& source, RowList rows,
                  "nor does KMedoids; or cluster a sample");
   // Measuring every pair twice more pays only while that is cheaper than the matrix's upkeep.
   const Points* points = source.points();
-  if (points == nullptr || points->is_sparse() || points->columns() > 160 || rows.count < 1500) {
+  if (points == nullptr || points->is_sparse() || points->columns() > 160 ||
+      rows.count < 1400 + 12 * points->columns()) {
     const auto fill = [&](double* out) { fill_condensed(source, rows, out); };
     return merge_all(*clusters_by_matrix(fill, std::move(weights), linkage), rows.count, linkage);
   }
@@ -89,6 +90,13 @@ std::vector<Merge> merge_on_matrix(const Dissimilarities& source, RowList rows,
   return merges;
 }
 
+/// For rows that are few and wide, a matrix is quicker than their means. It is taken while it is
+/// small, or no larger than they are.
+std::size_t most_rows_for_matrix(std::size_t columns, Linkage linkage) {
+  const std::size_t while_quicker = (is_reducible(linkage) ? 5 : 12) * columns;
+  return std::max(2 * columns, std::min<std::size_t>(while_quicker, 4096));
+}
+
 std::vector<Merge> merge_items(const Dissimilarities& source, const Items& items, Linkage linkage) {
   const RowList rows = items.list();
   if (rows.count == 1) return {};
@@ -99,9 +107,8 @@ std::vector<Merge> merge_items(const Dissimilarities& source, const Items& items
     return edges;
   }
   std::vector<Merge> merges;
-  // For rows that are few and wide, the matrix is no larger than their means, and quicker.
   if (works_on_means(linkage) && source.points() != nullptr &&
-      rows.count > 2 * source.points()->columns()) {
+      rows.count > most_rows_for_matrix(source.points()->columns(), linkage)) {
     merges = merge_all(*clusters_by_means(*source.points(), rows, items.weights, linkage),
                        rows.count, linkage);
   } else {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Gaussian log densities, with rows in lanes. They start from each row less the component's own
-// mean, so that nothing cancels.
+// Log densities of Gaussians and of the noise, with rows in lanes. A Gaussian's start from each row
+// less its own mean, so that nothing cancels.
 
 #include "kernels/dense_rows.hpp"
 #include "kernels/mixture_kernels.hpp"
@@ -173,6 +173,23 @@ inline void add_diagonals(const double* panel, size_t columns, const Diagonals& 
                           const Shares& out) {
   gaps ? add_all_diagonals<true>(panel, columns, parts, out)
        : add_all_diagonals<false>(panel, columns, parts, out);
+}
+
+inline void add_noise(const double* panel, size_t rows, const NoiseBox& shared, double* out) {
+  const NoiseBox box = shared;
+  for (size_t row = 0; row < rows; row += double_lanes) {
+    Doubles logs = load(out + row);
+    for (size_t column = 0; column < box.columns; ++column) {
+      const Doubles value = load(panel + panel_offset(row, 0, box.columns) + column * chunk);
+      const Doubles beyond = xsimd::max(box.lows[column] - value, value - box.highs[column]);
+      logs += xsimd::select(xsimd::isnan(value), Doubles(0.0), Doubles(box.log_heights[column]));
+      if (const auto is_out = beyond > 0.0; xsimd::any(is_out)) {
+        const double unit = box.tail * (box.highs[column] - box.lows[column]);
+        logs -= 2.0 * xsimd::log1p(xsimd::select(is_out, beyond / unit, Doubles(0.0)));
+      }
+    }
+    logs.store_unaligned(out + row);
+  }
 }
 
 inline double prepare_diagonal(const double* variances, size_t columns, double* inverse_deviations,

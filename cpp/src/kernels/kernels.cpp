@@ -3,6 +3,7 @@
 #include "kernels/kernels.hpp"
 
 #include "kernels/bit_sets.hpp"
+#include "kernels/conditionals.hpp"
 #include "kernels/contraction.hpp"
 #include "kernels/counts.hpp"
 #include "kernels/dense_rows.hpp"
@@ -40,7 +41,10 @@ constexpr MixtureTable mixture_table = [] {
   table.all_finite = all_finite;
   table.add_gaussian = add_gaussian;
   table.add_gaussian_lanes = add_gaussian_lanes;
+  table.expect_gaps = expect_gaps;
+  table.add_gap_covariances = add_gap_covariances;
   table.add_diagonals = add_diagonals;
+  table.add_noise = add_noise;
   table.add_scatter = add_scatter;
   table.add_column_moments = add_column_moments;
   table.summarise_columns = summarise_columns;

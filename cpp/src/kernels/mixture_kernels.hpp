@@ -39,6 +39,32 @@ struct GaussianLanes {
   std::size_t columns;
 };
 
+/// One Gaussian, or as many as a vector has lanes. `values` is aligned, and is
+/// `[row][column][lane]` of a mean with a precision matrix below it.
+struct Precisions {
+  const double* values;
+  std::size_t columns;
+  std::size_t lanes;
+};
+
+/// Some ascending columns, and the rows of a tile that lack just those.
+struct Pattern {
+  const std::size_t* gaps;
+  std::size_t count;
+  const std::size_t* places;
+  std::size_t rows;
+};
+
+/// A tile's rows, and for each the number of its first gap among the tile's.
+struct GappyRows {
+  const double* values;
+  std::size_t stride;
+  const std::size_t* first_gaps;
+};
+
+/// Rows that `expect_gaps` takes at a time.
+constexpr std::size_t gappy_batch = 4;
+
 /// Gaussians with independent columns. The arrays are `[component][column]`, but for the last.
 struct Diagonals {
   std::size_t count;
@@ -46,6 +72,16 @@ struct Diagonals {
   const double* inverse_deviations;
   const double* column_log_peaks;
   const double* log_peaks;
+};
+
+/// A density that is level between each column's bounds, and falls with the square of the distance
+/// beyond them, in units of `tail` times the range.
+struct NoiseBox {
+  const double* lows;
+  const double* highs;
+  const double* log_heights;
+  std::size_t columns;
+  double tail;
 };
 
 /// The rows of a tile that have a share in one component.
@@ -114,11 +150,22 @@ struct MixtureTable {
   /// Adds the log densities of a panel's first row. `room` holds a chunk of rows.
   void (*add_gaussian_lanes)(const double* panel, const GaussianLanes&, double* room,
                              const Shares& out);
+  /// Writes the conditional means as `[gap][lane]`, and the log peak of the gaps' density, which is
+  /// not finite if that is singular. All three arrays are aligned. `room` holds lanes for two
+  /// triangles of the gaps and two batches of rows.
+  void (*expect_gaps)(const Precisions&, const Pattern&, const GappyRows&, double* room,
+                      double* expected, double* log_peaks);
+  /// Adds the gaps' weighted covariances to the upper half of `[row][column][lane]`.
+  void (*add_gap_covariances)(const Precisions&, const Pattern&, const double* weights,
+                              double* room, double* sums);
   /// Fills one component's rows of `Diagonals` from positive variances. Returns its log peak.
   double (*prepare_diagonal)(const double* variances, std::size_t columns,
                              double* inverse_deviations, double* column_log_peaks);
   void (*add_diagonals)(const double* panel, std::size_t columns, const Diagonals&, bool gaps,
                         const Shares& out);
+
+  /// Adds the log densities of a panel's values that are not NaN.
+  void (*add_noise)(const double* panel, std::size_t rows, const NoiseBox&, double* out);
 
   /// Adds the sums, and at least the lower half of the scatter, about `origin`. `room` holds two
   /// batches of rows.

@@ -47,25 +47,11 @@ void Density::score(Tile& tile, bool shares, RowScores& out) const {
 
 /// Before any part has filled the panel's gaps.
 void Density::add_noise(Tile& tile) const {
-  using kernels::chunk;
   const Matrix& box = parameters_.noise_box;
-  double* shares = tile.shares_of(components() - 1);
-  const double* values = tile.panel();
-  for (std::size_t first = 0; first < tile.shares().rows; first += chunk) {
-    for (std::size_t column = 0; column < box.columns(); ++column, values += chunk) {
-      const double low = box(0, column);
-      const double high = box(1, column);
-      for (std::size_t lane = 0; lane < chunk; ++lane) {
-        const double beyond = std::max(low - values[lane], values[lane] - high);
-        if (beyond <= 0) {
-          shares[first + lane] += noise_log_heights_[column];
-        } else if (beyond > 0) {
-          shares[first + lane] +=
-              noise_log_heights_[column] - 2 * std::log1p(beyond / (noise_tail * (high - low)));
-        }
-      }
-    }
-  }
+  kernels::for_mixtures().add_noise(
+      tile.panel(), tile.shares().rows,
+      {box.row(0), box.row(1), noise_log_heights_.data(), box.columns(), noise_tail},
+      tile.shares_of(components() - 1));
 }
 
 }  // namespace limner

@@ -32,15 +32,15 @@ class DiagonalPart final : public Part {
   void add_log_densities(Tile& tile) const override {
     const kernels::Diagonals view{means_.rows(), means_.data(), inverse_deviations_.data(),
                                   column_log_peaks_.data(), log_peaks_.data()};
-    kernels::for_mixtures().add_diagonals(tile.panel(), columns_, view,
-                                          !tile.gappy_places().empty(), tile.shares());
+    kernels::for_mixtures().add_diagonals(tile.panel(), columns_, view, tile.has_gaps(),
+                                          tile.shares());
   }
 
   /// For each component, three rows: the weights, sums and squares of the known values.
   std::size_t statistics_size() const override { return means_.rows() * 3 * stride_; }
 
   void accumulate(Tile& tile, double* statistics) const override {
-    const bool has_gaps = !tile.gappy_places().empty();
+    const bool has_gaps = tile.has_gaps();
     const bool by_panel = !has_gaps && suits_panel(tile);
     for (std::size_t c = 0; c < means_.rows(); ++c, statistics += 3 * stride_) {
       if (!by_panel) tile.prefetch_next(c, means_.rows());
@@ -87,8 +87,11 @@ class DiagonalPart final : public Part {
     }
   }
 
-  void complete(std::size_t component, Span<const std::size_t> gaps, double* row) const override {
-    for (const std::size_t column : gaps) row[column] = means_(component, column);
+  void add_expected(Tile& tile, double* rows) const override {
+    for (std::size_t c = 0; c < means_.rows(); ++c) {
+      for (const auto [place, column] : tile.gaps())
+        rows[place * means_.columns() + column] += tile.shares_of(c)[place] * means_(c, column);
+    }
   }
 
  private:

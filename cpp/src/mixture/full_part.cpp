@@ -7,7 +7,7 @@
 
 #include "base/algebra.hpp"
 #include "base/lazy.hpp"
-#include "mixture/part.hpp"
+#include "mixture/conditionals.hpp"
 
 namespace limner {
 namespace {
@@ -38,25 +38,14 @@ class FullPart final : public Part {
     thread_local Buffer<double> room;
     double* panel = tile.panel();
     room.room_for(2 * kernels::chunk * columns_);
-    if (tile.size() == 1 && tile.gappy_places().empty() && columns_ <= most_columns_in_lanes) {
+    if (tile.size() == 1 && !tile.has_gaps() && columns_ <= most_columns_in_lanes) {
       const double* lanes = lanes_.get([&] { return side_by_side(); }).data();
       return kernels::for_mixtures().add_gaussian_lanes(panel, {lanes, means_.rows(), columns_},
                                                         room.data(), tile.shares());
     }
+    if (tile.has_gaps()) conditionals().expect(tile, true);
     for (std::size_t c = 0; c < means_.rows(); ++c) {
-      tile.for_each_pattern([&](Span<const std::size_t> gaps, Span<const std::size_t> places) {
-        const Conditional conditional = condition(c, gaps);
-        double* rows = tile.number_rows();
-        for (const std::size_t place : places) {
-          double* row = rows + place * stride_;
-          conditional.fill(row);
-          tile.shares_of(c)[place] -= conditional.log_peak;
-          for (const std::size_t column : gaps) {
-            panel[(place / kernels::chunk * columns_ + column) * kernels::chunk +
-                  place % kernels::chunk] = row[column];
-          }
-        }
-      });
+      if (tile.has_gaps()) complete_panel(tile, c);
       tile.prefetch_next(c, means_.rows());
       kernels::for_mixtures().add_gaussian(panel, tile.shares().rows, columns_,
                                            {means_.row(c), bands_.row(own(c)), log_peaks_[own(c)]},
@@ -69,16 +58,20 @@ class FullPart final : public Part {
 
   void accumulate(Tile& tile, double* statistics) const override {
     thread_local Buffer<double> room;
-    const bool has_gaps = !tile.gappy_places().empty();
+    if (tile.has_gaps()) {
+      if (tile.expected_gaps().empty()) conditionals().expect(tile, false);
+      conditionals().add_covariances(tile, statistics + stride_, block_size());
+    }
     for (std::size_t c = 0; c < means_.rows(); ++c, statistics += block_size()) {
       if (tile.member_count(c) == 0) continue;
       double* scatter = statistics + stride_;
-      if (!has_gaps && suits_panel(tile, c)) {
+      if (suits_panel(tile, c)) {
+        if (tile.has_gaps()) complete_panel(tile, c);
         kernels::for_mixtures().add_panel_scatter(tile.shared_panel(c), origins_.row(c), statistics,
                                                   scatter);
         continue;
       }
-      if (has_gaps) complete_members(tile, c, scatter);
+      if (tile.has_gaps()) complete_rows(tile, c);
       kernels::for_mixtures().add_scatter(tile.member_rows(c), origins_.row(c),
                                           room.room_for(2 * kernels::scatter_batch * stride_),
                                           statistics, scatter);
@@ -126,71 +119,37 @@ class FullPart final : public Part {
       std::copy_n(out.covariances.row(0), columns_ * columns_, out.covariances.row(c));
   }
 
-  void complete(std::size_t component, Span<const std::size_t> gaps, double* row) const override {
-    condition(component, gaps).fill(row);
+  void add_expected(Tile& tile, double* rows) const override {
+    for (std::size_t c = 0; c < means_.rows(); ++c) {
+      conditionals().for_each_expected(tile, c, [&](Gap gap, double value) {
+        rows[gap.place * columns_ + gap.column] += tile.shares_of(c)[gap.place] * value;
+      });
+    }
   }
 
  private:
-  /// The gaps' distribution given the rest of a row. Its covariance is `root' * root`.
-  struct Conditional {
-    Span<const std::size_t> gaps;
-    Span<const double> mean;
-    const double* precision;
-    double log_peak;
-    const double* root;
-    double* pull;
+  const Conditionals& conditionals() const {
+    return conditionals_.get([&] { return Conditionals(means_, whiteners_); });
+  }
 
-    /// Writes the conditional means into a row's gaps.
-    void fill(double* row) const {
-      const std::size_t count = gaps.size();
-      for (const std::size_t column : gaps) row[column] = mean[column];
-      for (std::size_t a = 0; a < count; ++a) {
-        const double* line = precision + gaps[a] * mean.size();
-        double sum = 0;
-        for (std::size_t column = 0; column < mean.size(); ++column)
-          sum += line[column] * (row[column] - mean[column]);
-        pull[a] = sum;
-      }
-      for (std::size_t a = 0; a < count; ++a) {
-        const double step = std::inner_product(pull, pull + a + 1, root + a * count, 0.0);
-        for (std::size_t b = 0; b <= a; ++b) row[gaps[b]] -= root[a * count + b] * step;
-      }
-    }
+  void complete_panel(Tile& tile, std::size_t component) const {
+    double* panel = tile.panel();
+    conditionals().for_each_expected(
+        tile, component, [&](Gap gap, double value) { panel[panel_place(gap, columns_)] = value; });
+  }
 
-    void add_covariance(double weight, double* scatter, std::size_t stride) const {
-      for (std::size_t a = 0; a < gaps.size(); ++a) {
-        for (std::size_t b = 0; b <= a; ++b) {
-          double covariance = 0;
-          for (std::size_t k = a; k < gaps.size(); ++k)
-            covariance += root[k * gaps.size() + a] * root[k * gaps.size() + b];
-          scatter[gaps[a] * stride + gaps[b]] += weight * covariance;
-        }
-      }
-    }
-  };
+  void complete_rows(Tile& tile, std::size_t component) const {
+    double* rows = tile.number_rows();
+    conditionals().for_each_expected(tile, component, [&](Gap gap, double value) {
+      rows[gap.place * stride_ + gap.column] = value;
+    });
+  }
 
   /// Whether going over all rows, in lanes, costs less than going over a component's members.
   bool suits_panel(const Tile& tile, std::size_t component) const {
     const std::size_t member_cost = columns_ > kernels::active().double_lanes ? 280 : 120;
     return columns_ <= kernels::narrow_columns && (tile.size() + 32) * columns_ * (columns_ + 5) <
                                                       member_cost * tile.member_count(component);
-  }
-
-  /// Fills the members' gaps, and adds what is uncertain about them to the scatter.
-  void complete_members(Tile& tile, std::size_t component, double* scatter) const {
-    double* rows = tile.number_rows();
-    tile.for_each_pattern([&](Span<const std::size_t> gaps, Span<const std::size_t> places) {
-      const auto belongs = [&](std::size_t place) { return tile.shares_of(component)[place] > 0; };
-      if (std::none_of(places.begin(), places.end(), belongs)) return;
-      const Conditional conditional = condition(component, gaps);
-      double weight = 0;
-      for (const std::size_t place : places) {
-        if (!belongs(place)) continue;
-        conditional.fill(rows + place * stride_);
-        weight += tile.shares_of(component)[place];
-      }
-      conditional.add_covariance(weight, scatter, stride_);
-    });
   }
 
   std::size_t own(std::size_t component) const { return tied_ ? 0 : component; }
@@ -230,32 +189,6 @@ class FullPart final : public Part {
     return lanes;
   }
 
-  /// From the precision matrix, it takes only a factorisation of the gaps' size. The result lasts
-  /// until this thread's next call.
-  Conditional condition(std::size_t component, Span<const std::size_t> gaps) const {
-    const double* precision = precisions_
-                                  .get([&] {
-                                    Matrix made(whiteners_.rows(), whiteners_.columns());
-                                    for (std::size_t c = 0; c < made.rows(); ++c)
-                                      square_of_lower(whiteners_.row(c), columns_, made.row(c));
-                                    return made;
-                                  })
-                                  .row(own(component));
-    const std::size_t count = gaps.size();
-    thread_local Buffer<double> room;
-    double* root = room.room_for(count * (count + 1));
-    for (std::size_t a = 0; a < count; ++a) {
-      for (std::size_t b = 0; b < count; ++b)
-        root[a * count + b] = precision[gaps[a] * columns_ + gaps[b]];
-    }
-    const std::optional<double> log_determinant =
-        count == 1 ? std::log(*root = 1 / std::sqrt(*root)) : invert_cholesky(root, count);
-    if (!log_determinant) fail_singular(component);
-    const double log_peak = -*log_determinant - static_cast<double>(count) * log_two_pi / 2;
-    return {
-        gaps, {means_.row(component), columns_}, precision, log_peak, root, root + count * count};
-  }
-
   const Matrix& means_;
   bool tied_;
   std::size_t columns_;
@@ -264,7 +197,7 @@ class FullPart final : public Part {
   Matrix bands_;
   std::vector<double> log_peaks_;
   Matrix origins_;
-  Lazy<Matrix> precisions_;
+  Lazy<Conditionals> conditionals_;
   Lazy<Buffer<double>> lanes_;
 };
 

@@ -150,29 +150,20 @@ void MixtureModel::impute(const TableView& table, Span<double> numbers) const {
   if (width == 0) return;
   const Density& density = prepared_->density;
   Blocks(data.size(), 4 * density.cost(data)).for_each([&](const Block& block) {
-    std::vector<double> completed(width);
     density.for_each_tile(data, row_range(block), {}, [&](Tile& tile, std::size_t start) {
       double* out = &numbers[(block.first + start) * width];
       for (std::size_t place = 0; place < tile.size(); ++place)
         data.numbers()->copy_row(block.first + start + place, out + place * width);
-      if (tile.gappy_places().empty()) return;
+      if (!tile.has_gaps()) return;
       RowScores scores;
       density.score(tile, true, scores);
-      for (const std::size_t place : tile.gappy_places()) {
-        double* row = out + place * width;
-        std::copy_n(row, width, completed.begin());
-        for (const std::size_t column : tile.gaps_at(place)) {
-          row[column] = own.noise_weight > 0
-                            ? tile.shares_of(own.weights.size())[place] *
-                                  (own.noise_box(0, column) + own.noise_box(1, column)) / 2
-                            : 0;
-        }
-        for (std::size_t c = 0; c < own.weights.size(); ++c) {
-          density.parts()[0]->complete(c, tile.gaps_at(place), completed.data());
-          for (const std::size_t column : tile.gaps_at(place))
-            row[column] += tile.shares_of(c)[place] * completed[column];
-        }
+      for (const auto [place, column] : tile.gaps()) {
+        out[place * width + column] =
+            own.noise_weight > 0 ? tile.shares_of(own.weights.size())[place] *
+                                       (own.noise_box(0, column) + own.noise_box(1, column)) / 2
+                                 : 0;
       }
+      density.parts()[0]->add_expected(tile, out);
     });
   });
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -23,6 +24,16 @@ class Singular : public InvalidInput {
  public:
   using InvalidInput::InvalidInput;
 };
+
+struct Gap {
+  std::uint32_t place;
+  std::uint32_t column;
+};
+
+inline std::size_t panel_place(Gap cell, std::size_t columns) {
+  using kernels::chunk;
+  return (cell.place / chunk * columns + cell.column) * chunk + cell.place % chunk;
+}
 
 /// Some observations on their way through a pass, with a value for each and each component.
 class Tile {
@@ -63,16 +74,23 @@ class Tile {
   /// The same part, for a kernel to ask for as it reads the panel once.
   kernels::Upcoming upcoming(std::size_t part, std::size_t parts) const;
 
-  /// Where the numbers have gaps: the places of such rows, in no order, and each row's columns.
-  const std::vector<std::size_t>& gappy_places();
-  Span<const std::size_t> gaps_at(std::size_t place) const {
-    return {gap_columns_.data() + gap_starts_[place], gap_starts_[place + 1] - gap_starts_[place]};
+  bool has_gaps() { return !gaps().empty(); }
+  /// The cells of the numbers that are gaps, row by row.
+  const std::vector<Gap>& gaps();
+  kernels::GappyRows gappy_rows();
+
+  /// What a part expects in the gaps, kept from scoring for accumulating. It starts empty.
+  Span<const double> expected_gaps() const { return {expected_gaps_.data(), expected_count_}; }
+  double* room_for_expected_gaps(std::size_t count) {
+    expected_count_ = count;
+    return expected_gaps_.room_for(count);
   }
 
-  /// Calls `visit(gaps, places)` for each run of those rows that lack the same columns.
+  /// Calls `visit(gaps, places)` for each run of rows that lack the same columns.
   template <class Visit>
   void for_each_pattern(const Visit& visit) {
-    const std::size_t* places = gappy_places().data();
+    if (!has_gaps()) return;
+    const std::size_t* places = gappy_places_.data();
     for (std::size_t first = 0; first < gappy_places_.size(); first += pattern_sizes_[first])
       visit(gaps_at(places[first]), Span<const std::size_t>(places + first, pattern_sizes_[first]));
   }
@@ -82,6 +100,9 @@ class Tile {
   void copy_by_row(double* values, std::size_t lanes, std::size_t components) const;
 
  private:
+  Span<const std::size_t> gaps_at(std::size_t place) const {
+    return {gap_columns_.data() + gap_starts_[place], gap_starts_[place + 1] - gap_starts_[place]};
+  }
   void sort_by_pattern();
   Span<const char> next_numbers() const;
 
@@ -91,14 +112,17 @@ class Tile {
   Buffer<double> share_room_;
   Buffer<double> panel_;
   Buffer<double> number_rows_;
+  Buffer<double> expected_gaps_;
+  std::size_t expected_count_ = 0;
   bool has_panel_ = false;
   bool has_number_rows_ = false;
   bool knows_gaps_ = false;
   std::vector<kernels::Trimmed> trimmed_;
   std::size_t members_[most_rows + kernels::chunk] = {};
   std::vector<std::size_t> gappy_places_;
-  std::vector<std::size_t> gap_starts_;
-  std::vector<std::size_t> gap_columns_;
+  std::vector<Gap> gaps_;
+  std::size_t gap_starts_[most_rows + 1] = {};
+  Buffer<std::size_t> gap_columns_;
   std::size_t pattern_sizes_[most_rows] = {};  // At the first of each run.
   double weights_[most_rows] = {};
 };
@@ -141,9 +165,8 @@ class Part {
   /// The log of the pseudo-counts' prior, less a constant.
   virtual double log_prior(const Smoothing&) const { return 0; }
 
-  /// Writes a component's expected values into the gaps of a row of numbers.
-  virtual void complete(std::size_t /*component*/, Span<const std::size_t> /*gaps*/,
-                        double* /*row*/) const {}
+  /// Adds each component's expected values, by its shares, to the gaps of a scored tile's `rows`.
+  virtual void add_expected(Tile& /*tile*/, double* /*rows*/) const {}
 };
 
 // The parameters must outlive a part. The Gaussian ones throw `Singular`.

@@ -14,6 +14,7 @@ void Tile::start(const Encoded& data, RowList rows, Weights weights, std::size_t
   const std::size_t stride = padded + kernels::padding;
   shares_ = {share_room_.room_for(components * stride), components, padded, stride};
   has_panel_ = has_number_rows_ = knows_gaps_ = false;
+  expected_count_ = 0;
   for (std::size_t place = 0; place < rows.count; ++place)
     weights_[place] = weight_of(weights, row_at(rows, place));
   std::fill(weights_ + rows.count, weights_ + padded, 0.0);
@@ -84,24 +85,44 @@ kernels::Upcoming Tile::upcoming(std::size_t part, std::size_t parts) const {
           kernels::Upcoming::unit * next.size() / (parts * values)};
 }
 
-const std::vector<std::size_t>& Tile::gappy_places() {
-  if (std::exchange(knows_gaps_, true)) return gappy_places_;
-  gappy_places_.clear();
+const std::vector<Gap>& Tile::gaps() {
+  if (std::exchange(knows_gaps_, true)) return gaps_;
+  gaps_.clear();
   const Points& numbers = *data_->numbers();
-  if (kernels::for_mixtures().all_finite(panel(), shares_.rows * numbers.columns()))
-    return gappy_places_;
-  gap_starts_.assign(1, 0);
-  gap_columns_.clear();
+  const std::size_t columns = numbers.columns();
+  if (kernels::for_mixtures().all_finite(panel(), shares_.rows * columns)) return gaps_;
+  gappy_places_.clear();
+  std::size_t* listed = gap_columns_.room_for(size() * columns + 1);
+  std::size_t count = 0;
+  std::size_t infinities = 0;
   for (std::size_t place = 0; place < size(); ++place) {
-    numbers.for_each_entry(row_at(rows_, place), [&](std::size_t column, double value) {
-      if (std::isinf(value)) check_no_infinity(numbers.table(), row_at(rows_, place));
-      if (std::isnan(value)) gap_columns_.push_back(column);
-    });
-    if (gap_columns_.size() > gap_starts_.back()) gappy_places_.push_back(place);
-    gap_starts_.push_back(gap_columns_.size());
+    const double* row =
+        panel_.data() + panel_place({static_cast<std::uint32_t>(place), 0}, columns);
+    for (std::size_t column = 0; column < columns; ++column) {
+      listed[count] = column;
+      count += static_cast<std::size_t>(std::isnan(row[column * kernels::chunk]));
+      infinities += static_cast<std::size_t>(std::isinf(row[column * kernels::chunk]));
+    }
+    if (infinities > 0) check_no_infinity(numbers.table(), row_at(rows_, place));
+    gap_starts_[place + 1] = count;
+    if (count > gap_starts_[place]) gappy_places_.push_back(place);
+  }
+  // The padding repeats a row, whose gaps would outlast a share of 0.
+  for (auto place = static_cast<std::uint32_t>(size()); place < shares_.rows; ++place) {
+    for (std::uint32_t column = 0; column < columns; ++column)
+      panel_[panel_place({place, column}, columns)] = 0;
+  }
+  gaps_.resize(count);
+  for (const std::size_t place : gappy_places_) {
+    for (std::size_t at = gap_starts_[place]; at < gap_starts_[place + 1]; ++at)
+      gaps_[at] = {static_cast<std::uint32_t>(place), static_cast<std::uint32_t>(listed[at])};
   }
   sort_by_pattern();
-  return gappy_places_;
+  return gaps_;
+}
+
+kernels::GappyRows Tile::gappy_rows() {
+  return {number_rows(), data_->numbers()->padded_columns(), gap_starts_};
 }
 
 void Tile::sort_by_pattern() {

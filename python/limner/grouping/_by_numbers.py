@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from limner import _core
 from limner.grouping import _mixtures
+from limner.grouping._curves import derived_columns
 from limner.grouping._grouping import Grouping, fewest_rows, separations_of
 from limner.grouping._scales import Floats, Scale, jittered, plan_of, wild_rows, without_spikes
 from limner.grouping._valleys import Rows, by_fisher_axis, merged
@@ -32,9 +33,9 @@ class NumberSearch:
 
     def natural(self) -> Grouping:
         """Columns of noise can hide groups, so it also tries the columns that show structure."""
-        best = self._search(np.flatnonzero(~np.isnan(self._rows).all(axis=0)))
+        best = self._search_unbent(np.flatnonzero(~np.isnan(self._rows).all(axis=0)))
         for columns in self._narrower_views(best):
-            found = self._search(columns)
+            found = self._search_unbent(columns)
             if len(found.groups) > len(best.groups):
                 best = found
         return best
@@ -90,6 +91,16 @@ class NumberSearch:
             return np.ascontiguousarray(rows)
         filled = np.where(np.isnan(rows), grouping.projection.origin, rows)
         return grouping.projection.transform(np.ascontiguousarray(filled))
+
+    def _search_unbent(self, columns: Rows) -> Grouping:
+        """Groups count only if they are still there without the columns that others determine."""
+        found = self._search(columns)
+        if len(found.groups) == 1 or found.projection is not None:
+            return found
+        if not (derived := derived_columns(found, self._rows.take(columns, axis=1))):
+            return found
+        fewer = self._search(np.delete(columns, derived))
+        return fewer if len(fewer.groups) < len(found.groups) else found
 
     def _search(self, columns: Rows) -> Grouping:
         rows, projection = np.ascontiguousarray(self._rows[:, columns]), None

@@ -51,6 +51,9 @@ def sweep(
     """The best by BIC, or another `penalty` for each parameter. It goes up in size until two in a
     row bring nothing."""
     models, costs = [], []
+    if (gaps := np.isnan(rows)).any():
+        # Neighbours that lack the same columns share their work.
+        rows = rows[np.lexsort(gaps.T)]
     for size in sizes:
         model, log_likelihood = fit(rows, form, size, seed, **settings)
         models.append(model)

@@ -199,7 +199,7 @@ def _found(
             "all rows are labelled and described."
         )
     if idle := [name for name in found.source.names if name not in names]:
-        roles.notes.append(f"Grouped without {listed(idle)}, which showed no structure.")
+        roles.notes.append(f"Grouped without {listed(idle)}, which added no structure.")
     return Outcome(roles, values, scales, grouping, names, cells, labels, seed, found)
 
 
