@@ -1,3 +1,5 @@
+import warnings
+
 from sklearn.exceptions import ConvergenceWarning
 
 
@@ -11,3 +13,10 @@ class CollapseWarning(ConvergenceWarning):
 
 class UnseenSettingWarning(UserWarning):
     """The data never show some setting of a node's parents, so its row is a guess."""
+
+
+def warn_unconverged(
+    what: str, max_iter: int, advice: str = "raise max_iter or tol", stacklevel: int = 2
+) -> None:
+    message = f"{what} did not converge within max_iter={max_iter}; {advice}"
+    warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)

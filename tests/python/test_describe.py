@@ -65,6 +65,17 @@ def test_one_cloud_is_one_group_unless_more_are_asked_for(describe):
     assert "cuts through a continuum" in printed
 
 
+@pytest.mark.parametrize("has_totals", [False, True])
+def test_empty_rows_below_the_table_change_nothing(describe, has_totals):
+    table = planted().assign(name=[f"row {row}" for row in range(300)])
+    if has_totals:
+        table.loc[300] = table.sum(numeric_only=True)
+    clean, padded = (describe(own, "--json") for own in (table, table.reindex(range(9000))))
+    for key in ("columns", "column_types", "rows", "outliers"):
+        assert padded[key] == clean[key]
+    assert [group["size"] for group in padded["groups"]] == [150, 100, 50]
+
+
 def test_identifiers_totals_and_gaps_do_not_make_groups(describe):
     table = planted().assign(customer_id=np.random.default_rng(0).permutation(300), same=1, age=0.0)
     table["age"] = np.random.default_rng(1).normal(size=300)

@@ -250,7 +250,8 @@ def test_a_failed_fit_keeps_the_last_one(model):
 @each_model(lambda model: model.hasty)
 def test_not_converging_warns_with_advice(model):
     with pytest.warns(ConvergenceWarning, match="raise max_iter"):
-        model.hasty().fit(X)
+        fitted = model.hasty().fit(X)
+    assert not fitted.converged_
 
 
 @each_model()

@@ -125,6 +125,14 @@ def test_codes_keep_their_zeros_and_digits(read):
     }
 
 
+def test_a_sheet_with_a_stray_cell_in_its_last_corner_is_refused(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame(EXPECTED).to_excel(book, sheet_name="prices")
+        book.sheets["prices"]["XFD1048576"] = "x"
+    with pytest.raises(ValueError, match="Cell limit exceeded"):
+        read_table(tmp_path / "a.xlsx")
+
+
 def test_excel_parquet_and_gzip_read_as_csv_does(tmp_path):
     table = pd.DataFrame(EXPECTED)
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:

@@ -44,8 +44,8 @@ struct KMedoidsResult {
   bool converged = false;
 };
 
-/// Picks the rows that leave the least total distance, in O(n) memory. Rows of weight 0 are never
-/// picked.
+/// Picks the rows that leave the least total distance, in O(n) memory, plus up to 470 MB of kept
+/// distances for wide rows. Rows of weight 0 are never picked.
 KMedoidsResult fit_kmedoids(const TableView& table, const KMedoidsOptions& options,
                             Weights weights = {});
 

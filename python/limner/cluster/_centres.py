@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from limner import _core, _parameters
 from limner._estimator import read_only
 from limner._tables import Table, as_floats, as_table, is_sparse
-from limner._warnings import FewDistinctRowsWarning
+from limner._warnings import FewDistinctRowsWarning, warn_unconverged
 from limner.cluster._nearest import PrototypeClusterer
 
 
@@ -87,11 +86,7 @@ class CentreEstimator(PrototypeClusterer):
                 stacklevel=3,
             )
         elif not result["converged"]:
-            warnings.warn(
-                f"{type(self).__name__} did not converge within max_iter={self.max_iter}; {advice}",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+            warn_unconverged(type(self).__name__, self.max_iter, advice, stacklevel=3)
 
 
 def _as_start(init: Any, table: Table) -> NDArray[Any]:

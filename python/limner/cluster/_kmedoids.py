@@ -1,15 +1,14 @@
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from limner import _core, _parameters
 from limner._estimator import read_only
 from limner._progress import progress_bar
 from limner._tables import as_weights
+from limner._warnings import warn_unconverged
 from limner.cluster._distances import measured, row_count
 from limner.cluster._nearest import PrototypeClusterer
 
@@ -24,7 +23,7 @@ class KMedoids(PrototypeClusterer):
         Any of `pairwise_distances`'. With "precomputed", `fit` takes a square or condensed matrix,
         and the scoring methods take each new row's distances to all fitted rows.
     method : "fasterpam", "pam" or "sampled"
-        FasterPAM and PAM end where no single swap improves the result, in time n² and memory n.
+        FasterPAM and PAM end where no single swap improves the result, in time n².
         PAM starts from BUILD and always takes the best swap, as R's ``cluster::pam`` does.
         "sampled" runs FasterPAM on samples and judges them on all rows, in time n.
     init : None or array of row numbers
@@ -51,9 +50,10 @@ class KMedoids(PrototypeClusterer):
         The weighted sum of distances to the nearest medoid.
     n_iter_ : int
         Passes over the candidates, rounded up.
+    converged_ : bool
     """
 
-    _state_attributes = ("labels_", "inertia_", "n_iter_", "_medoids", "_precision")
+    _state_attributes = ("labels_", "inertia_", "n_iter_", "converged_", "_medoids", "_precision")
     _medoids: NDArray[np.int64]
     _precision: str | None
 
@@ -94,15 +94,12 @@ class KMedoids(PrototypeClusterer):
             labels_=result["labels"],
             inertia_=result["inertia"],
             n_iter_=result["passes"],
+            converged_=result["converged"],
             _medoids=result["medoids"].astype(np.int64),
             _precision=table.values.dtype.char if has_centres else None,
         )
         if not result["converged"]:
-            warnings.warn(
-                f"KMedoids did not converge within max_iter={self.max_iter}; raise max_iter",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+            warn_unconverged("KMedoids", self.max_iter, "raise max_iter")
         return self
 
     @property

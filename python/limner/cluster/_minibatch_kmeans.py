@@ -43,12 +43,14 @@ class MiniBatchKMeans(CentreEstimator):
         As for `KMeans`. After `partial_fit`, the last two describe the latest batch.
     n_iter_ : int
         The passes' worth of rows that `fit` drew, rounded up.
+    converged_ : bool
+        Whether `fit` stopped before `max_iter`.
     n_steps_ : int
         The batches taken so far.
     """
 
     _state_attributes = (
-        *("labels_", "inertia_", "n_iter_", "n_steps_"),
+        *("labels_", "inertia_", "n_iter_", "converged_", "n_steps_"),
         *("_precision", "_means", "_counts", "_rows_since_reassignment"),
     )
     _means: NDArray[np.float64]
@@ -95,6 +97,7 @@ class MiniBatchKMeans(CentreEstimator):
             result = _core.fit_minibatch_kmeans(table.view, options, weights, report)
         self._keep(result, table, table.columns)
         self.n_iter_ = -(-result["steps"] * min(options.batch_size, rows) // rows)
+        self.converged_ = result["converged"]
         self._warn_of_shortfalls(result, "raise max_iter, or lower max_no_improvement")
         return self
 

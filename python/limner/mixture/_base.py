@@ -6,14 +6,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import DensityMixin
-from sklearn.exceptions import ConvergenceWarning
 
 from limner import _core, _parameters
 from limner._columns import Columns
 from limner._estimator import Estimator, lazy_on_dask, read_only, summed_over_dask
 from limner._progress import progress_bar
 from limner._tables import as_floats, as_weights, is_dask
-from limner._warnings import CollapseWarning
+from limner._warnings import CollapseWarning, warn_unconverged
 from limner.mixture._criteria import MIXTURE_CRITERIA
 
 
@@ -167,12 +166,7 @@ class Mixture(Density):
                 stacklevel=2,
             )
         elif options.max_iter and not result["converged"]:
-            warnings.warn(
-                f"{type(self).__name__} did not converge within max_iter={self.max_iter}; "
-                "raise max_iter or tol",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+            warn_unconverged(type(self).__name__, self.max_iter)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int32]:

@@ -1,17 +1,16 @@
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from limner import _core, _parameters
 from limner._columns import Columns
 from limner._estimator import read_only
 from limner._tables import as_floats, as_table, as_weights
+from limner._warnings import warn_unconverged
 from limner.mixture import _numbers
 from limner.mixture._base import Density, given_array
 
@@ -70,11 +69,7 @@ class Gaussian(Density):
             n_iter_=len(result["objectives"]),
         )
         if not result["converged"]:
-            warnings.warn(
-                f"Gaussian did not converge within max_iter={self.max_iter}; raise max_iter or tol",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+            warn_unconverged("Gaussian", self.max_iter)
         return self
 
     @property

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 
 from limner import _core, _parameters
 from limner._columns import Columns
@@ -15,7 +14,7 @@ from limner._encoding import NOMINAL, NUMBER, Encoding, label_text
 from limner._frames import as_pandas, counts_of, require_columns
 from limner._labels import plain
 from limner._tables import as_floats
-from limner._warnings import UnseenSettingWarning
+from limner._warnings import UnseenSettingWarning, warn_unconverged
 from limner._wording import counted, listed
 from limner.network._graphs import EquivalenceClass, arcs_in, equivalence_class, refuse_cycles
 from limner.network._queries import Queries, Settings
@@ -168,8 +167,7 @@ class BayesianNetwork(Queries):
         )
         self._keep(model, variables, n_iter_=rounds, converged_=converged, _unseen=unseen)
         if not converged:
-            message = f"EM did not converge within max_iter={max_iter}; raise max_iter or tol"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warn_unconverged("EM", max_iter, stacklevel=3)
         return self
 
     def _keep(self, model: _core.Network, variables: list[Variable], **attributes: Any) -> Self:

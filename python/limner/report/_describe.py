@@ -99,7 +99,7 @@ def _opened(
 
 
 def _sample(is_usable: Any, roles: Roles, seed: int) -> Any:
-    rows = np.flatnonzero(is_usable[: -1 if roles.has_totals else None])
+    rows = np.flatnonzero(is_usable[roles.body])
     if len(rows) <= ROWS_TO_SEARCH:
         return rows
     rng = np.random.default_rng(seed)
@@ -210,7 +210,7 @@ def _given(roles: Roles, values: Floats, by: Any, seed: int) -> Outcome:
     grouping = Grouping("given", np.arange(1), [Scale()], mixture, groups)
     if len(roles.categories) + len(roles.numbers) < 2:
         raise ValueError(f"the table has no numbers or categories besides {by!r} to describe")
-    if len(rows := roles.frame.index[(codes < 0)][: -1 if roles.has_totals else None]):
+    if len(rows := roles.frame.index[np.flatnonzero(codes[roles.body] < 0)]):
         roles.notes.append(f"Left out {counted(len(rows), 'row')} without {by}: {listed(rows)}.")
     found = np.where(codes < 0, _core.TOO_LITTLE_DATA, codes)
     scales, cells = _scales(roles, values, seed), _cells(roles, values, [by])

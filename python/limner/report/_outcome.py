@@ -38,9 +38,8 @@ class Outcome:
 
     @cached_property
     def groups(self) -> Coded:
-        codes = np.maximum(self.labels, -1).astype(np.int32)
-        if self.roles.has_totals:
-            codes[-1] = -1
+        codes = np.full(len(self.labels), -1, np.int32)
+        codes[self.roles.body] = np.maximum(self.labels[self.roles.body], -1)
         if self.consensus is None:
             return Coded(codes, self.roles.categories[self.by].labels)
         return Coded(codes, list(range(len(self.grouping.groups))))
@@ -60,7 +59,13 @@ class Outcome:
         """Other groups over the same columns, for some of the rows."""
         categories = {n: Coded(c.codes[rows], c.labels) for n, c in self.roles.categories.items()}
         frame = self.roles.frame.iloc[rows]
-        roles = replace(self.roles, frame=frame, categories=categories, has_totals=False)
+        roles = replace(
+            self.roles,
+            frame=frame,
+            categories=categories,
+            body=slice(None),
+            filled=np.arange(len(rows)),
+        )
         labels = grouping.model().predict(self.cells[rows])
         return replace(
             self, roles=roles, values=self.values[rows], grouping=grouping, labels=labels

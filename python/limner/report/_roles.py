@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from limner._encoding import Column, label_text, numerals
 from limner._frames import Coded, coded, floats_of, holds_numbers, require_columns
@@ -28,6 +29,10 @@ _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2\d{{4}}{_TIME}")
 class Roles:
     frame: pd.DataFrame
     """Every row, with numbers and dates parsed."""
+    body: slice
+    """The rows above any totals."""
+    filled: NDArray[np.intp]
+    """Those of them that are not wholly empty."""
     numbers: list[Any] = field(default_factory=list)
     categories: dict[Any, Coded] = field(default_factory=dict)
     dates: list[Any] = field(default_factory=list)
@@ -36,7 +41,6 @@ class Roles:
     """Numbers and categories that describe groups, but do not define them unless chosen."""
     numerals: set[Any] = field(default_factory=set)
     """Numbers among which there was text or infinity."""
-    has_totals: bool = False
     notes: list[str] = field(default_factory=list)
 
 
@@ -50,9 +54,10 @@ def find_roles(
     for name in ignore:
         if name in chosen or name in category:
             raise ValueError(f"column {name!r} is both asked for and ignored")
-    roles = Roles(frame.drop(columns=list(ignore)), has_totals=_ends_in_totals(frame))
-    if roles.has_totals:
-        roles.notes.append(f"Left out row {frame.index[-1]}, which holds totals.")
+    roles = Roles(frame.drop(columns=list(ignore)), slice(None), _filled_rows(frame))
+    if len(roles.filled) and _ends_in_totals(frame.iloc[: (last := roles.filled[-1]) + 1]):
+        roles.body, roles.filled = slice(last), roles.filled[:-1]
+        roles.notes.append(f"Left out row {frame.index[last]}, which holds totals.")
     left_out, namers = {}, {}
     for name in list(roles.frame):
         if name in category:
@@ -61,7 +66,7 @@ def find_roles(
             if name in chosen:
                 raise ValueError(f"column {name!r} cannot define groups: {why}")
             left_out[name] = why
-            glance = _glance(_body(roles, name))
+            glance = _glance(roles, name)
             if why in _NAMING and glance.nunique() > 0.9 * len(glance):
                 namers[name] = (not holds_numbers(glance), glance.nunique())
     if namers:
@@ -84,12 +89,21 @@ def _rest_twins(roles: Roles, chosen: Sequence[Any]) -> None:
         )
 
 
+def _filled_rows(frame: pd.DataFrame) -> NDArray[np.intp]:
+    """A spreadsheet often saves many empty rows below its table."""
+    is_filled = np.zeros(len(frame), bool)
+    for _, column in frame.items():
+        if (is_filled := is_filled | column.notna().to_numpy()).all():
+            break
+    return np.flatnonzero(is_filled)
+
+
 def _body(roles: Roles, name: Any) -> pd.Series:
-    return roles.frame[name].iloc[: -1 if roles.has_totals else None]
+    return roles.frame[name].iloc[roles.body]
 
 
-def _glance(column: pd.Series) -> pd.Series:
-    return column.iloc[:: 1 + len(column) // _ROWS_TO_GLANCE_AT]
+def _glance(roles: Roles, name: Any) -> pd.Series:
+    return roles.frame[name].iloc[roles.filled[:: 1 + len(roles.filled) // _ROWS_TO_GLANCE_AT]]
 
 
 def _codes_of(roles: Roles, name: Any) -> Coded:
@@ -99,7 +113,8 @@ def _codes_of(roles: Roles, name: Any) -> Coded:
     if len(code_of) < len(labels):
         merged = coded([code_of[label_text(label)] for label in labels])
         codes, labels = np.r_[merged.codes, -1][codes].astype(np.int32), merged.labels
-    return Coded(np.r_[codes, np.int32(-1)] if roles.has_totals else codes, labels)
+    below = len(roles.frame) - len(codes)
+    return Coded(np.pad(codes, (0, below), constant_values=-1) if below else codes, labels)
 
 
 def _take_as_category(roles: Roles, name: Any) -> None:
@@ -121,7 +136,7 @@ def _assign(roles: Roles, name: Any, is_chosen: bool) -> str | None:
         if column.dtype.kind == "M":
             roles.dates.append(name)
             return "it holds dates" if is_chosen else None
-        if _glance(column).nunique() > MOST_CATEGORIES:
+        if _glance(roles, name).nunique() > MOST_CATEGORIES:
             return _TEXT
         return _assign_category(roles, name)
     except TypeError:
@@ -132,7 +147,7 @@ def _assign_category(roles: Roles, name: Any) -> str | None:
     found = _codes_of(roles, name)
     if len(found.labels) < 2:
         return "it does not vary" if found.labels else "it is empty"
-    if len(found.labels) > min(MOST_CATEGORIES, max(0.9 * len(found.codes), 2)):
+    if len(found.labels) > min(MOST_CATEGORIES, max(0.9 * len(roles.filled), 2)):
         return _TEXT
     roles.categories[name] = found
     return None
@@ -140,7 +155,7 @@ def _assign_category(roles: Roles, name: Any) -> str | None:
 
 def _assign_numbers(roles: Roles, name: Any, is_chosen: bool) -> str | None:
     column = _body(roles, name)
-    glance = _glance(column).dropna()
+    glance = _glance(roles, name).dropna()
     if glance.nunique() <= 2 and column.nunique() <= 2:
         return _assign_category(roles, name)
     is_whole = bool((glance % 1 == 0).all())
@@ -151,7 +166,7 @@ def _assign_numbers(roles: Roles, name: Any, is_chosen: bool) -> str | None:
                 return None
         elif _IDENTIFIER.search(str(name)) or _counts_rows(floats_of(column)):
             return _IDENTIFIERS
-    if not is_chosen and 2 * len(glance) < len(_glance(column)):
+    if not is_chosen and 2 * len(glance) < len(_glance(roles, name)):
         roles.passive.add(name)
         roles.notes.append(f"{name} is mostly missing, so it only describes the groups.")
     roles.numbers.append(name)
@@ -177,7 +192,7 @@ def _parse(roles: Roles, name: Any) -> None:
         return
     if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
         return
-    cells = [c for c in _glance(column).dropna().map(str) if c.strip().lower() not in GAPS]
+    cells = [c for c in _glance(roles, name).dropna().map(str) if c.strip().lower() not in GAPS]
     if not cells or any(map(is_code, cells)):
         return
     if 2 * np.isnan(numerals(Column(name, cells))).sum() < len(cells):

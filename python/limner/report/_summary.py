@@ -39,7 +39,7 @@ def summarise(
         notes.insert(0, f"Compared {listed(logged)} on a log scale, because of skew.")
     trends = subgroups.trends if len(names) > 1 else subgroups.trends[:0]
     is_notable = (trends["p_value"] < 0.05) & ((trends["within"] - trends["overall"]).abs() > 0.3)
-    labels = outcome.labels[: -1 if roles.has_totals else None]
+    labels = outcome.labels[roles.body]
     summary = {
         "rows": int((labels != _core.TOO_LITTLE_DATA).sum()),
         "input_rows": len(outcome.labels),
