@@ -101,7 +101,8 @@ py::dict fields_of(MixtureResult result) {
   return py::dict("model"_a = result.model,
                   "log_likelihoods"_a = array_from(std::move(result.log_likelihoods)),
                   "objectives"_a = array_from(std::move(result.objectives)),
-                  "converged"_a = result.converged, "collapsed"_a = result.collapsed);
+                  "converged"_a = result.converged, "collapsed"_a = result.collapsed,
+                  "isolated_rows"_a = array_from(std::move(result.isolated_rows)));
 }
 
 void bind_mixture(py::module_& module) {
@@ -133,6 +134,7 @@ void bind_mixture(py::module_& module) {
       .def_readwrite("form", &MixtureOptions::form)
       .def_readwrite("n_components", &MixtureOptions::n_components)
       .def_readwrite("noise", &MixtureOptions::noise)
+      .def_readwrite("isolated_rows", &MixtureOptions::isolated_rows)
       .def_readwrite("reg_covar", &MixtureOptions::reg_covar)
       .def_readwrite("alpha", &MixtureOptions::alpha)
       .def_readwrite("tol", &MixtureOptions::tol)

@@ -225,6 +225,7 @@ class MixtureOptions:
     form: MixtureForm
     n_components: int
     noise: bool
+    isolated_rows: Sequence[int]
     reg_covar: float | None
     alpha: float
     tol: float

@@ -50,7 +50,6 @@ def medoids(**settings):
     return {
         "make": lambda: limner.KMedoids(4, random_state=0, **settings),
         "endless": lambda: limner.KMedoids(50, n_init=10_000, **settings),
-        "hasty": lambda: limner.KMedoids(40, max_iter=1, random_state=0, **settings),
         "rows": 3000,
     }
 

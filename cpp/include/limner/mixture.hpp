@@ -22,6 +22,9 @@ struct MixtureOptions {
   std::size_t n_components = 1;
   /// Adds a broad component for outliers, in the Gaussian and independence families.
   bool noise = false;
+  /// The rows that start as noise, ascending. If empty they are sought, which can take longer than
+  /// the fit, so further fits to one table should pass on the first result's.
+  std::vector<std::size_t> isolated_rows;
   /// Added to every variance. Unset means 1e-9 of each column's own variance.
   std::optional<double> reg_covar;
   /// Added to the count of each answer, category or step.
@@ -50,6 +53,7 @@ struct MixtureResult {
   /// Regularisation supplies most of some component's variance in a direction where the data vary.
   /// Such a fit has a high likelihood that means nothing; it is kept only if no start is sound.
   bool collapsed = false;
+  std::vector<std::size_t> isolated_rows;
 };
 
 /// Fits by EM, in one pass over the observations a round and with no n by k array.

@@ -21,7 +21,7 @@ constexpr std::size_t spare_starts = 6;
 /// Keeps the best finished climb. A sound one beats any collapsed one.
 class Contest {
  public:
-  explicit Contest(const TrainingSet& set) : set_(set) {}
+  Contest(const TrainingSet& set, const Starts& starts) : set_(set), starts_(starts) {}
 
   bool has_sound_fit() const { return best_ && !best_->collapsed; }
 
@@ -44,7 +44,7 @@ class Contest {
       return;
     best_.emplace(MixtureResult{MixtureModel(std::move(state.parameters)),
                                 std::move(state.log_likelihoods), std::move(state.objectives),
-                                state.converged, collapsed});
+                                state.converged, collapsed, starts_.isolated_rows()});
   }
 
   MixtureResult result() {
@@ -57,6 +57,7 @@ class Contest {
 
  private:
   const TrainingSet& set_;
+  const Starts& starts_;
   std::optional<MixtureResult> best_;
   std::exception_ptr failure_;
 };
@@ -110,7 +111,7 @@ void finish_most_promising(const TrainingSet& set, const Starts& starts, Contest
 MixtureResult best_fit(const TrainingSet& set) {
   const MixtureOptions& options = set.options();
   const Starts starts(set);
-  Contest contest(set);
+  Contest contest(set, starts);
   const auto run = [&](std::size_t attempt) {
     contest.attempt([&] { contest.finish({starts.make(attempt), {}, {}, false}); });
   };

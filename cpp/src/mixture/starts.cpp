@@ -13,6 +13,7 @@ namespace limner {
 namespace {
 
 constexpr std::uint64_t sampling_stream = std::uint64_t{1} << 62;
+constexpr std::size_t neighbours = 6;
 
 void replace_if_given(const char* name, const Matrix& given, Matrix& own) {
   if (given.size() == 0) return;
@@ -149,9 +150,23 @@ TableView Starts::features() const {
 
 /// The rows in the emptiest places start as noise, or k-means would spend clusters on them.
 void Starts::set_outliers_aside() {
-  constexpr std::size_t neighbours = 6;
+  const MixtureOptions& options = set_.options();
+  if (weights_.size() <= neighbours + 2 * options.n_components) return;
+  if (!std::is_sorted(options.isolated_rows.begin(), options.isolated_rows.end()))
+    fail("isolated_rows must ascend");
+  isolated_rows_ = options.isolated_rows.empty() ? most_isolated_rows() : options.isolated_rows;
+  for (std::size_t place = 0; place < weights_.size(); ++place) {
+    if (std::binary_search(isolated_rows_.begin(), isolated_rows_.end(),
+                           row_at(sample_.rows, place)))
+      weights_[place] = 0;
+  }
+  if (std::all_of(weights_.begin(), weights_.end(), [](double weight) { return weight == 0; }))
+    fail("isolated_rows leaves no row to start from");
+  describe_sample();
+}
+
+std::vector<std::size_t> Starts::most_isolated_rows() const {
   const std::size_t size = weights_.size();
-  if (size <= neighbours + 2 * set_.options().n_components) return;
   const std::vector<Neighbour> near =
       near_rows(Dissimilarities(features(), {}), row_range(0, size), neighbours);
   std::vector<std::size_t> order(size);
@@ -159,8 +174,10 @@ void Starts::set_outliers_aside() {
   std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) {
     return near[a * neighbours].cost > near[b * neighbours].cost;
   });
-  for (const std::size_t place : Span(order.data(), 1 + size / 6)) weights_[place] = 0;
-  describe_sample();
+  order.resize(1 + size / 6);
+  for (std::size_t& place : order) place = row_at(sample_.rows, place);
+  std::sort(order.begin(), order.end());
+  return order;
 }
 
 /// Along the whole's own axes, groups that lie side by side are as far apart as any.

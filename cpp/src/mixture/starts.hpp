@@ -19,6 +19,9 @@ class Starts {
   /// All observations, if they are few.
   const Selection& sample() const { return sample_; }
 
+  /// The rows that start as noise, ascending.
+  const std::vector<std::size_t>& isolated_rows() const { return isolated_rows_; }
+
   /// Whether every attempt would be the same.
   bool are_fixed() const;
 
@@ -29,6 +32,7 @@ class Starts {
   void describe_sample();
   void standardise();
   void set_outliers_aside();
+  std::vector<std::size_t> most_isolated_rows() const;
   TableView features() const;
   Matrix whitened() const;
   std::vector<Label> group(std::size_t attempt) const;
@@ -40,6 +44,7 @@ class Starts {
   std::vector<std::size_t> rows_;
   std::vector<double> reweighted_;
   Selection sample_;
+  std::vector<std::size_t> isolated_rows_;
   /// By place in the sample; 0 for rows that start as noise.
   std::vector<double> weights_;
 

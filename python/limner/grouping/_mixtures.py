@@ -24,6 +24,7 @@ _LEAST_LOOSE_SHARE = 0.05
 class Fit(NamedTuple):
     model: _core.MixtureModel
     log_likelihood: float
+    isolated_rows: list[int]
 
 
 def sizes_for(rows: int, fewest: int) -> list[int]:
@@ -37,7 +38,8 @@ def fit(rows: Floats, form: _core.MixtureForm, size: int, seed: int, **settings:
         setattr(options, name, value)
     result = _core.fit_mixture(rows, options, None, None)
     is_void = result["collapsed"] and size > 1
-    return Fit(result["model"], -np.inf if is_void else result["log_likelihoods"][-1])
+    log_likelihood = -np.inf if is_void else result["log_likelihoods"][-1]
+    return Fit(result["model"], log_likelihood, result["isolated_rows"].tolist())
 
 
 def sweep(
@@ -55,7 +57,7 @@ def sweep(
         # Neighbours that lack the same columns share their work.
         rows = rows[np.lexsort(gaps.T)]
     for size in sizes:
-        model, log_likelihood = fit(rows, form, size, seed, **settings)
+        model, log_likelihood, settings["isolated_rows"] = fit(rows, form, size, seed, **settings)
         models.append(model)
         costs.append(model.n_parameters * (penalty or np.log(len(rows))) - 2 * log_likelihood)
         if np.argmin(costs) < len(costs) - 2:
