@@ -132,6 +132,11 @@ function(limner_add_kernels name)
   target_compile_options(${target} PRIVATE $<IF:$<BOOL:${LIMNER_SANITIZE}>,-O1,-O3> -fno-lto ${ARGN}
     # GCC 12 warns of its own AVX-512 headers.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+  if(LIMNER_SANITIZE)
+    # These checks take ten times as long to compile as all the others, bounds included.
+    target_compile_options(${target} PRIVATE
+      -fno-sanitize=null,alignment,pointer-overflow,object-size -fno-sanitize-address-use-after-scope)
+  endif()
   target_sources(limner PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 

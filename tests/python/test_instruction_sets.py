@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -20,11 +21,16 @@ KERNEL_TESTS = [
 ]
 
 
-@pytest.mark.parametrize("name", SETS[: SETS.index(_core.instruction_set())])
-def test_lower_instruction_sets_are_exact_too(name):
-    assert name in run_python("-c", "import limner; limner.show_config()", LIMNER_SIMD=name)
+def test_lower_instruction_sets_are_exact_too():
     files = [str(Path(__file__).with_name(file)) for file in KERNEL_TESTS]
-    run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, LIMNER_SIMD=name)
+
+    def run(name):
+        settings = {"LIMNER_SIMD": name, "OMP_NUM_THREADS": "1"}
+        assert name in run_python("-c", "import limner; limner.show_config()", **settings)
+        run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, **settings)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(run, SETS[: SETS.index(_core.instruction_set())]))
 
 
 def test_an_unknown_instruction_set_is_refused(monkeypatch):

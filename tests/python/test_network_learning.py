@@ -152,3 +152,11 @@ def test_arc_strengths_tell_sure_directions_from_unsure():
     assert table.loc[("S", "W")].tolist() == [1, 1, 0]
     assert table.loc[("C", "R")].tolist() == [1, 0, 1]
     assert (table["strength"][4:] < 0.4).all()
+
+
+def test_a_network_becomes_a_graph_with_its_lone_nodes():
+    net = learn_network(ROWS.assign(coin=np.arange(len(ROWS)) % 2))
+    graph = net.to_networkx()
+    assert list(graph) == list(net.nodes)
+    assert set(graph.edges) == set(net.edges)
+    assert graph.degree["coin"] == 0

@@ -51,8 +51,9 @@ class Dendrogram {
 /// lowest row numbers goes first: each cluster's first row or, under single linkage, the two rows
 /// that are that close.
 ///
-/// From vectors, single, Ward, centroid and median linkage take O(n) memory, or a matrix of up to
-/// 67 MB. All else holds one condensed matrix, or throws `TooLarge`. Weights must be above zero.
+/// From vectors, single, Ward, centroid and median linkage take O(n) memory, or a small matrix for
+/// few wide rows. All else holds one condensed matrix, or throws `TooLarge`. Weights must be above
+/// zero.
 Dendrogram agglomerate(const TableView& table, Linkage linkage, const Distance& distance = {},
                        Weights weights = {});
 

@@ -122,7 +122,8 @@ LIMNER_INLINE void write_terms(const RoughRun& run, const RoughQueries& queries,
 inline double split_terms(const Terms& terms, size_t leaves, float most, std::uint8_t* points,
                           std::uint8_t& count) {
   const size_t vectors = leaves * leaf_floats;
-  for (float limit = most / 2; limit > static_cast<float>(faintest_sum); limit /= 4) {
+  float limit = most / 2;
+  while (limit > static_cast<float>(faintest_sum)) {
     Floats faint(0.0F);
     size_t others = 0;
     for (size_t leaf = 0; leaf < vectors; leaf += leaf_floats) {
@@ -137,7 +138,10 @@ inline double split_terms(const Terms& terms, size_t leaves, float most, std::ui
     }
     if (4 * others > leaves * density_leaf) break;
     const float sum = xsimd::reduce_add(faint);
-    if (sum > most) continue;
+    if (sum > most) {
+      limit /= 4;
+      continue;
+    }
     for (size_t first = 0; count < others; first += 2 * leaf_floats) {
       std::uint64_t large = 0;
       for (size_t v = 0; v < smaller(2 * leaf_floats, vectors - first); ++v)
