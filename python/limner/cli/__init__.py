@@ -41,9 +41,8 @@ def _complain(kind: str, message: object) -> None:
 
 
 def main() -> None:
-    atexit.register(
-        gc.freeze
-    )  # Collecting the libraries' objects at exit takes a tenth of a second.
+    # Collecting the libraries' objects at exit takes a tenth of a second.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: _complain("warning", message)

@@ -1,0 +1,1 @@
+"""Projections that show how groups differ."""

@@ -1,0 +1,1 @@
+"""Describing a table: what `limner describe` finds, prints and writes."""

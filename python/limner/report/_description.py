@@ -12,9 +12,9 @@ from limner._database import open_database
 from limner._labels import label_array
 from limner._writing import labels_table, replacing, write_csv
 from limner.report._evidence import Evidence, evidence_for
+from limner.report._names import names_of
 from limner.report._outcome import Outcome
 from limner.report._summary import row_names, summarise
-from limner.report._traits import Traits, names_of, traits_of
 from limner.subgroups import Subgroups
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class Description:
 
     @cached_property
     def names(self) -> list[str]:
-        return names_of(self._outcome, self._traits)
+        return names_of(self._outcome)
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -84,12 +84,8 @@ class Description:
         return list(self._summary["notes"])
 
     @cached_property
-    def _traits(self) -> list[Traits]:
-        return traits_of(self._outcome)
-
-    @cached_property
     def _summary(self) -> dict[str, Any]:
-        return summarise(self._outcome, self.names, self._traits, self.evidence)
+        return summarise(self._outcome, self.names, self.evidence)
 
     def to_dict(self) -> dict[str, Any]:
         """The report's facts, ready for JSON."""

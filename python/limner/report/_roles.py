@@ -154,8 +154,8 @@ def _assign_category(roles: Roles, name: Any) -> str | None:
 
 
 def _assign_numbers(roles: Roles, name: Any, is_chosen: bool) -> str | None:
-    column = _body(roles, name)
-    glance = _glance(roles, name).dropna()
+    column, with_gaps = _body(roles, name), _glance(roles, name)
+    glance = with_gaps.dropna()
     if glance.nunique() <= 2 and column.nunique() <= 2:
         return _assign_category(roles, name)
     is_whole = bool((glance % 1 == 0).all())
@@ -166,7 +166,7 @@ def _assign_numbers(roles: Roles, name: Any, is_chosen: bool) -> str | None:
                 return None
         elif _IDENTIFIER.search(str(name)) or _counts_rows(floats_of(column)):
             return _IDENTIFIERS
-    if not is_chosen and 2 * len(glance) < len(_glance(roles, name)):
+    if not is_chosen and 2 * len(glance) < len(with_gaps):
         roles.passive.add(name)
         roles.notes.append(f"{name} is mostly missing, so it only describes the groups.")
     roles.numbers.append(name)

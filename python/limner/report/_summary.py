@@ -11,11 +11,11 @@ from limner._frames import Coded, largest
 from limner._wording import listed
 from limner.report._dependencies import dependencies
 from limner.report._evidence import Evidence
+from limner.report._names import names_of
 from limner.report._outcome import Outcome
 from limner.report._plain import plain_data
 from limner.report._reversals import notable_reversals
 from limner.report._sentences import findings
-from limner.report._traits import Traits, names_of, traits_of
 from limner.subgroups._structure import banding_column, telling_combinations
 
 MOST_DETAILED_GROUPS = 24
@@ -28,9 +28,7 @@ _ROWS_TO_RATE = 2000
 _ROWS_TO_GLANCE_AT = 20_000
 
 
-def summarise(
-    outcome: Outcome, names: list[str], traits: list[Traits], evidence: Evidence
-) -> dict[str, Any]:
+def summarise(outcome: Outcome, names: list[str], evidence: Evidence) -> dict[str, Any]:
     roles, subgroups = outcome.roles, outcome.subgroups
     sizes = subgroups.sizes.to_numpy()
     detailed = set(largest(sizes, MOST_DETAILED_GROUPS))
@@ -50,8 +48,7 @@ def summarise(
         "columns": outcome.defining,
         "column_types": _column_types(outcome),
         "groups": [
-            _group(outcome, code, name, traits[code], code in detailed)
-            for code, name in enumerate(names)
+            _group(outcome, code, name, code in detailed) for code, name in enumerate(names)
         ],
         "silhouette": _silhouette(outcome),
         "evidence": vars(evidence) | {"pairs": evidence.pairs.to_dict("records")},
@@ -80,16 +77,14 @@ def _column_types(outcome: Outcome) -> dict[Any, str]:
     return types
 
 
-def _group(
-    outcome: Outcome, code: int, name: str, traits: Traits, is_detailed: bool
-) -> dict[str, Any]:
+def _group(outcome: Outcome, code: int, name: str, is_detailed: bool) -> dict[str, Any]:
     subgroups, labels = outcome.subgroups, outcome.groups.labels
     group = {
         "group": labels[code],
         "name": name,
         "size": subgroups.sizes.iloc[code],
-        "numbers": traits.numbers[:_MOST_TRAITS],
-        "categories": traits.categories[:_MOST_TRAITS],
+        "numbers": outcome.traits[code].numbers[:_MOST_TRAITS],
+        "categories": outcome.traits[code].categories[:_MOST_TRAITS],
         "dates": {
             column: str(outcome.roles.frame[column][outcome.groups.codes == code].median().date())
             for column in outcome.roles.dates
@@ -137,12 +132,12 @@ def _row(outcome: Outcome, position: int) -> dict[str, Any]:
 
 def _silhouette(outcome: Outcome) -> float | None:
     rows, space = outcome.sample(_ROWS_TO_RATE), outcome.subgroups._space
-    if not 1 < len(np.unique(outcome.groups.codes[rows])) < len(rows):
+    present, codes = np.unique(outcome.groups.codes[rows], return_inverse=True)
+    if not 1 < len(present) < len(rows):
         return None
     values = space.standardised(rows)
     if outcome.by is None and outcome.defining[0] in space.names:
         values = values[:, [space.names.index(name) for name in outcome.defining]]
-    codes = np.unique(outcome.groups.codes[rows], return_inverse=True)[1]
     euclidean = _core.Distance("euclidean")
     return float(_core.silhouettes(np.ascontiguousarray(values), codes, euclidean, None).mean())
 
@@ -187,5 +182,4 @@ def _segments(outcome: Outcome) -> list[dict[str, Any]]:
         rows, grouping.largest_first(grouping.model().predict(outcome.cells[rows]))
     )
     shares = cut.subgroups.sizes / cut.subgroups.sizes.sum()
-    names = names_of(cut, traits_of(cut))
-    return [{"name": n, "share": share} for n, share in zip(names, shares, strict=True)]
+    return [{"name": n, "share": share} for n, share in zip(names_of(cut), shares, strict=True)]
